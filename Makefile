@@ -1,0 +1,29 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: demo test lint notebooks
+
+demo: $(VENV)/.runtime
+	$(BIN)/zoo demo
+
+test: $(VENV)/.tools
+	$(BIN)/python -m pytest -n 2
+
+lint: $(VENV)/.tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+notebooks: $(VENV)/.tools
+	$(BIN)/jupyter execute --inplace notebooks/*.ipynb
+
+$(VENV)/.runtime: setup.cfg constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) .
+	touch $@
+
+$(VENV)/.tools: $(VENV)/.runtime
+	$(INSTALL) ".[onnx,litert,test]"
+	touch $@
