@@ -1,0 +1,50 @@
+"""Prediction from the plain arrays in which forests and hidden Markov models are stored."""
+
+from typing import Any
+
+import numpy as np
+
+from zoo.kernels.jit import kernel
+
+
+@kernel
+def sum_of_leaves(x: Any, roots: Any, splits: Any, thresholds: Any, values: Any) -> Any:
+    """`splits` holds (feature, left, right, where NaN goes) a node; a leaf's feature is -1."""
+    total = np.zeros((len(x), values.shape[1]))
+    for root in roots:
+        for row in range(len(x)):
+            node = root
+            while splits[node, 0] >= 0:
+                value = x[row, splits[node, 0]]
+                node = splits[node, 3 if value != value else 1 if value <= thresholds[node] else 2]
+            for column in range(values.shape[1]):
+                total[row, column] += values[node, column]
+    return total
+
+
+@kernel
+def hmm_log_likelihood(
+    x: Any, lengths: Any, start: Any, transitions: Any, means: Any, variances: Any
+) -> Any:
+    """The forward algorithm for diagonal Gaussians; one value a sequence."""
+    states = len(start)
+    totals = np.zeros(len(lengths))
+    constants = -0.5 * np.log(2 * np.pi * variances).sum(axis=1)
+    logs = np.empty(states)
+    row = 0
+    for index, length in enumerate(lengths):
+        belief = start.copy()
+        for _ in range(length):
+            for s in range(states):
+                logs[s] = constants[s] + np.log(belief[s])
+                for j in range(x.shape[1]):
+                    logs[s] -= 0.5 * (x[row, j] - means[s, j]) ** 2 / variances[s, j]
+            weights = np.exp(logs - logs.max())
+            total = weights.sum()
+            totals[index] += logs.max() + np.log(total)
+            belief[:] = 0
+            for s in range(states):
+                for following in range(states):
+                    belief[following] += weights[s] / total * transitions[s, following]
+            row += 1
+    return totals
