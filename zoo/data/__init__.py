@@ -1,0 +1,1 @@
+"""Containers for sequences and pairs, and the readers that fill them."""

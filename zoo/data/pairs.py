@@ -1,0 +1,201 @@
+"""Pairs of samples, of which the first is preferred."""
+
+import copy
+import hashlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from zoo.data import arrays, pair_tables
+from zoo.data.limits import check_limit
+from zoo.data.samples import Samples, read_samples
+from zoo.files import PathLike
+
+
+class Pairs:
+    """Comparisons within subjects: `preferred[i]` should score higher than `other[i]`.
+
+    Args:
+        preferred, other: lists of RR recordings (`kind="rr"`), (pairs, features) arrays or frames
+            ("features"), or lists of (time, channels) arrays ("sequences").
+        groups: each pair's subject.
+        unit: for RR, "ms", "s", "peaks_ms" or "peaks_s".
+
+    `recordings` holds each distinct sample once, and `index` is (pairs, 2) positions in it.
+    `about` is a frame with what is known of each recording, such as its condition.
+    """
+
+    source: str | None = None  # credit, or the fact that it is simulated
+    columns: dict[str, Any] | None = None  # how a table was read, for the next one
+
+    def __init__(
+        self, preferred: Any, other: Any, groups: Any = None, *, kind: str = "rr", unit: str = "ms"
+    ) -> None:
+        if len(preferred) != len(other):
+            raise ValueError(
+                f"`preferred` has {len(preferred)} samples, but `other` has {len(other)}."
+            )
+        if not len(preferred):
+            raise ValueError("There are no pairs.")
+        first = read_samples(preferred, kind, unit)
+        second = read_samples(other, kind, unit).in_order_of(first.names)
+        if first.values.shape[1] != second.values.shape[1]:
+            widths = first.values.shape[1], second.values.shape[1]
+            raise ValueError("`preferred` has {} channels, but `other` has {}.".format(*widths))
+        values, lengths = (
+            np.vstack([first.values, second.values]),
+            np.r_[first.lengths, second.lengths],
+        )
+        ends, known = np.cumsum(lengths).tolist(), dict[bytes, int]()
+        twins = [
+            known.setdefault(values[start:end].tobytes(), position)
+            for position, (start, end) in enumerate(zip([0, *ends], ends, strict=False))
+        ]
+        index = np.reshape(twins, (2, -1)).T
+        self._fill(Samples(kind, values, lengths, first.names), index, groups, unit, None)
+
+    def _fill(
+        self, recordings: Samples, index: np.ndarray, groups: Any, unit: str, about: Any
+    ) -> None:
+        used, positions = np.unique(index, return_inverse=True)
+        self.recordings, self.index, self.unit = recordings[used], positions.reshape(-1, 2), unit
+        self.groups = None if groups is None else arrays.per_sequence(groups, "groups", len(index))
+        self.about = None if about is None else about.iloc[used].reset_index(drop=True)
+
+    @classmethod
+    def from_ratings(
+        cls,
+        recordings: Any,
+        ratings: Any,
+        groups: Any,
+        *,
+        kind: str = "rr",
+        unit: str = "ms",
+        conditions: Any = None,
+    ) -> "Pairs":
+        """Every two recordings of one subject with different ratings; the higher is preferred."""
+        samples = read_samples(recordings, kind, unit)
+        about = pd.DataFrame({"subject": arrays.per_sequence(groups, "groups", len(samples))})
+        ordered = (
+            isinstance(getattr(ratings, "dtype", None), pd.CategoricalDtype)
+            and ratings.dtype.ordered
+        )
+        levels = arrays.per_sequence(ratings, "ratings", len(samples))
+        about["rating"] = (
+            pd.Categorical(ratings).codes if ordered else arrays.finite_floats(levels, "`ratings`")
+        )
+        given = levels if conditions is None else conditions
+        about["condition"] = arrays.per_sequence(given, "conditions", len(samples))
+        subjects, rating = about.groupby("subject").indices.values(), about["rating"].to_numpy()
+        check_limit("pairs", sum(len(rows) ** 2 // 2 for rows in subjects), "Use longer windows.")
+        index = np.vstack(
+            [rows[np.argwhere(rating[rows, None] > rating[rows])] for rows in subjects]
+        )
+        if not len(index):
+            raise ValueError(
+                "There are no pairs: no subject has recordings that are rated differently."
+            )
+        pairs = cls.__new__(cls)
+        pairs._fill(samples, index, about["subject"].to_numpy()[index[:, 0]], unit, about)
+        return pairs
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: pd.DataFrame,
+        *,
+        prefer: Sequence[Any] | None = None,
+        subject: str = "subject",
+        condition: str = "condition",
+        recording: str | None = None,
+        value: str | Sequence[str] | None = None,
+        seconds: float | None = None,
+        kind: str = "rr",
+        unit: str = "ms",
+    ) -> "Pairs":
+        """From a table of subjects, conditions and recordings.
+
+        `prefer` lists conditions from most to least preferred; without it, `condition` is a rating.
+        Each row is a beat, step or feature vector in the `value` column(s), and `recording`
+        optionally tells a subject's recordings of one condition apart. Without `value`, the
+        `recording` column holds whole arrays. `seconds` cuts RR recordings into windows.
+        """
+        samples, about = pair_tables.recordings_in(
+            frame, subject, condition, recording, value, kind, unit, seconds, prefer
+        )
+        ratings = pair_tables.ratings_of(about["condition"], prefer)
+        pairs = cls.from_ratings(
+            samples, ratings, about["subject"], kind=kind, unit=unit, conditions=about["condition"]
+        )
+        pairs.columns = {
+            "subject": subject,
+            "condition": condition,
+            "recording": recording,
+            "value": value,
+        }
+        return pairs
+
+    @classmethod
+    def from_authors_csv(cls, path: PathLike, prefer: str) -> "Pairs":
+        """From either layout of the preference paper's files. `prefer` is "pre" or "post"."""
+        preferred, other, kind = pair_tables.authors_layout(path, prefer)
+        return cls(preferred, other, kind=kind)
+
+    @property
+    def kind(self) -> str:
+        return self.recordings.kind
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self), 2
+
+    @property
+    def labels(self) -> np.ndarray:
+        """Ones, as a target for `model.fit`: the first of each pair is preferred."""
+        return np.ones(len(self), np.float32)
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def __getitem__(self, key: Any) -> "Pairs":
+        chosen = np.atleast_1d(np.arange(len(self))[key])
+        part, groups = copy.copy(self), None if self.groups is None else self.groups[chosen]
+        part._fill(self.recordings, self.index[chosen], groups, self.unit, self.about)
+        return part
+
+    def swapped(self) -> "Pairs":
+        """The same pairs with their sides exchanged."""
+        swapped = copy.copy(self)
+        swapped.index = self.index[:, ::-1]
+        return swapped
+
+    def subject_numbers(self) -> np.ndarray:
+        """From `groups`. Without them, pairs linked by shared recordings count as one subject's."""
+        return pd.factorize(self.components() if self.groups is None else self.groups)[0]
+
+    def components(self) -> np.ndarray:
+        from scipy.sparse import coo_array, csgraph
+
+        links = coo_array((np.ones(len(self)), tuple(self.index.T)), (len(self.recordings),) * 2)
+        return csgraph.connected_components(links, directed=False)[1][self.index[:, 0]]
+
+    def inputs(self) -> dict[str, np.ndarray]:
+        """The dict that a built ranking model takes. Values are not standardised."""
+        array = self.recordings.to_array()
+        return {"preferred": array[self.index[:, 0]], "other": array[self.index[:, 1]]}
+
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256(repr((self.kind, self.subject_numbers().tolist())).encode())
+        for array in (self.recordings.values, self.recordings.lengths, self.index):
+            digest.update(array.astype(float).tobytes())
+        return digest.hexdigest()
+
+    def __repr__(self) -> str:
+        subjects = "" if self.groups is None else f" from {len(pd.unique(self.groups)):,} subjects"
+        text = (
+            f"<Pairs: {len(self):,} pairs of {len(self.recordings):,} "
+            f"{self.kind} samples{subjects}>"
+        )
+        return text + (f"\n{self.source}" if self.source else "")

@@ -1,0 +1,23 @@
+"""Wording shared by error messages."""
+
+import difflib
+from collections.abc import Iterable
+from numbers import Integral
+
+
+def suggest(name: object, known: Iterable[object]) -> str:
+    """A sentence that lists what `name` could have been, closest first."""
+    names = [str(item) for item in known]
+    close = difflib.get_close_matches(str(name), names, n=1)
+    listed = ", ".join(map(repr, names[:40])) + (", ..." if len(names) > 40 else "")
+    return (f"Did you mean {close[0]!r}? " if close else "") + f"Available: {listed}."
+
+
+def check_choice(argument: str, value: object, choices: Iterable[object]) -> None:
+    if value not in list(choices):
+        raise ValueError(f"Unknown {argument} {value!r}. {suggest(value, choices)}")
+
+
+def check_count(argument: str, value: object, least: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"`{argument}` must be a whole number, at least {least}; got {value!r}.")
