@@ -1,0 +1,67 @@
+"""Parameter counts, and the widest model that a budget allows. Builds nothing."""
+
+import math
+from collections.abc import Callable
+from typing import TypeVar
+
+from zoo.data.limits import check_limit
+from zoo.errors import check_choice, check_count
+from zoo.layers.steps import POOLINGS
+from zoo.models.shapes import Shapes
+
+BASE_WIDTHS = (21, 42, 84)
+HEAD_WIDTHS = (128, 64)
+Widths = tuple[int, ...]
+Candidate = TypeVar("Candidate")
+
+
+def scaled_widths(scale: float) -> Widths:
+    return tuple(max(1, math.ceil(scale * base)) for base in BASE_WIDTHS)
+
+
+def lstm_parameters(inputs: int, units: int) -> int:
+    return 4 * units * (inputs + units + 1)
+
+
+def stream_parameters(channels: int, widths: Widths) -> int:
+    return sum(map(lstm_parameters, (channels, *widths), widths))
+
+
+def head_parameters(shapes: Shapes, last_widths: int, pooling: str, skipping: int) -> int:
+    """`skipping` is the number of input channels that also go straight to the head."""
+    check_choice("pooling", pooling, POOLINGS)
+    features = last_widths * len(POOLINGS[pooling])
+    total, inputs = 2 * features, features + 2 * skipping + shapes.static
+    for units in HEAD_WIDTHS:
+        total, inputs = total + (inputs + 3) * units, units
+    return total + (inputs + 1) * shapes.outputs
+
+
+def plain_parameters(shapes: Shapes, widths: Widths, pooling: str, skip: bool) -> int:
+    head = head_parameters(shapes, widths[-1], pooling, skip * shapes.channels)
+    return stream_parameters(shapes.channels, widths) + head
+
+
+def default_budget(shapes: Shapes) -> int:
+    """The count of the paper's LSTM on these shapes."""
+    return plain_parameters(shapes, BASE_WIDTHS, "last", False)
+
+
+def largest_within(
+    budget: int, at_scale: Callable[[float], Candidate], count: Callable[[Candidate], int]
+) -> Candidate:
+    """`at_scale(c)` for the largest c whose count, which must grow with c, fits the budget."""
+    check_count("budget", budget)
+    check_limit("parameters", budget)
+    if (least := count(at_scale(0.0))) > budget:
+        raise ValueError(
+            f"A budget of {budget:,} parameters is too small: "
+            f"the narrowest such model has {least:,}."
+        )
+    low, high = 0.0, 1.0
+    while count(at_scale(high)) <= budget:
+        low, high = high, 2 * high
+    for _ in range(40):
+        middle = (low + high) / 2
+        low, high = (middle, high) if count(at_scale(middle)) <= budget else (low, middle)
+    return at_scale(low)

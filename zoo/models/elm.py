@@ -1,0 +1,29 @@
+"""The extreme learning machine: one frozen tanh layer and a trained readout."""
+
+import keras
+
+from zoo.layers.reservoir import ELM
+from zoo.models import ranking
+from zoo.models.registry import register
+from zoo.models.seeds import Seeds
+
+
+@register
+def elm(
+    features: int = 10,
+    units: int | None = None,
+    stddev: float = 5.0,
+    architecture: str = "ws",
+    l2: float = 0.01,
+    readout_scale: float = 10.0,
+    budget: int | None = None,
+    seed: int | None = None,
+) -> ranking.RankingModel:
+    """10,000 units by default. The readout starts at a deviation of `readout_scale / units`."""
+    (width,) = ranking.choose_units("elm", features, units, (10_000,), architecture, budget)
+    seeds = Seeds(seed)
+    given, x = ranking.feature_scorer(features, architecture)
+    start = keras.initializers.TruncatedNormal(stddev=readout_scale / width, seed=seeds())
+    return ranking.pair_model(
+        "elm", given, ELM(width, stddev, seed=seeds(), name="hidden")(x), architecture, l2, start
+    )

@@ -1,0 +1,49 @@
+"""The echo-state network: a frozen reservoir and a trained readout."""
+
+import keras
+
+from zoo.errors import check_choice
+from zoo.layers.reservoir import ESN
+from zoo.layers.steps import Pool
+from zoo.models import ranking
+from zoo.models.registry import register
+from zoo.models.seeds import Seeds
+
+
+@register
+def esn(
+    channels: int = 2,
+    units: int | None = None,
+    connectivity: float = 0.1,
+    leaky: float = 0.1,
+    spectral_radius: float = 0.95,
+    use_norm2: bool = True,
+    input_scaling: float = 0.4,
+    pooling: str = "last",
+    architecture: str = "ws",
+    l2: float = 0.0,
+    budget: int | None = None,
+    seed: int | None = None,
+) -> ranking.RankingModel:
+    """300 units by default. As in the paper, the "radius" is a Frobenius norm if `use_norm2`."""
+    check_choice("pooling", pooling, ("last", "mean"))
+    (width,) = ranking.choose_units("esn", channels, units, (300,), architecture, budget)
+    seeds = Seeds(seed)
+    given, x, mask = ranking.sequence_scorer(channels)
+    reservoir = ESN(
+        width,
+        connectivity,
+        leaky,
+        spectral_radius,
+        use_norm2,
+        kernel_initializer=keras.initializers.TruncatedNormal(stddev=1.0),
+        bias_initializer=keras.initializers.TruncatedNormal(stddev=input_scaling),
+        input_scaling=input_scaling,
+        return_sequences=pooling == "mean",
+        seed=seeds(),
+        name="hidden",
+    )
+    x = reservoir(x, mask=mask)
+    if pooling == "mean":
+        x = Pool(pooling, name="pool")(x, mask=mask)
+    return ranking.pair_model("esn", given, x, architecture, l2, seeds.glorot())

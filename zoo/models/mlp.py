@@ -1,0 +1,33 @@
+"""The ELM's fully trained counterpart."""
+
+from collections.abc import Sequence
+
+import keras
+
+from zoo.models import ranking
+from zoo.models.registry import register
+from zoo.models.seeds import Seeds
+
+
+@register
+def mlp(
+    features: int = 10,
+    units: int | Sequence[int] | None = None,
+    architecture: str = "ws",
+    l2: float = 1e-4,
+    budget: int | None = None,
+    seed: int | None = None,
+) -> ranking.RankingModel:
+    """Tanh layers, by default of 100 and 10 units."""
+    widths = ranking.choose_units("mlp", features, units, (100, 10), architecture, budget)
+    seeds = Seeds(seed)
+    given, x = ranking.feature_scorer(features, architecture)
+    for depth, width in enumerate(widths, 1):
+        x = keras.layers.Dense(
+            width,
+            "tanh",
+            kernel_initializer=seeds.glorot(),
+            kernel_regularizer=ranking.penalty(l2),
+            name=f"hidden{depth}",
+        )(x)
+    return ranking.pair_model("mlp", given, x, architecture, l2, seeds.glorot())

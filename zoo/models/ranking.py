@@ -1,0 +1,106 @@
+"""What the ranking models share: turning a scorer into a model of pairs, and counting weights."""
+
+import math
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any
+
+import keras
+from keras import layers
+
+from zoo.errors import check_choice, check_count
+from zoo.layers.steps import PaddingMask, ZeroMissing
+from zoo.models.counting import largest_within
+from zoo.models.model import Model
+
+ARCHITECTURES = ("ws", "bin")
+
+
+@keras.saving.register_keras_serializable("zoo")
+class RankingModel(Model):
+    """Takes {"preferred", "other"}, and outputs margins that are positive when it agrees."""
+
+    @property
+    def scorer(self) -> Model:
+        """The score before its tanh: of one sample ("ws"), or of two side by side ("bin")."""
+        return self.get_layer("scorer")
+
+
+def ranker_weights(name: str, inputs: int, units: Any, architecture: str = "ws") -> int:
+    """All weights, frozen ones too."""
+    widths = [inputs * (2 if architecture == "bin" else 1)]
+    widths += list(units) if isinstance(units, Sequence) else [units]
+    recurrent = widths[-1] ** 2 if name in ("esn", "rnn") else 0
+    return sum((a + 1) * b for a, b in pairwise(widths)) + recurrent + widths[-1]
+
+
+def choose_units(
+    name: str,
+    inputs: int,
+    units: Any,
+    usual: tuple[int, ...],
+    architecture: str,
+    budget: int | None,
+) -> tuple[int, ...]:
+    """The given widths, which must fit the budget, or else the usual ones, narrowed to fit."""
+    check_count("the number of inputs", inputs)
+    check_choice("architecture", architecture, ("ws",) if name in ("esn", "rnn") else ARCHITECTURES)
+
+    def count(widths: Sequence[int]) -> int:
+        return ranker_weights(name, inputs, widths, architecture)
+
+    widths = usual if units is None else tuple(units) if isinstance(units, Sequence) else (units,)
+    for width in widths if name == "mlp" or len(widths) == 1 else [units]:
+        check_count("units", width)
+    if budget is None or count(widths) <= budget:
+        return widths
+    if units is not None:
+        raise ValueError(
+            f"units={units} needs {count(widths):,} weights; the budget is {budget:,}."
+        )
+    return largest_within(budget, lambda c: tuple(max(1, math.ceil(c * w)) for w in usual), count)
+
+
+def penalty(l2: float) -> Any:
+    return keras.regularizers.L2(l2 / 2) if l2 else None  # the paper's is half the squared norm
+
+
+def feature_scorer(features: int, architecture: str) -> tuple[Any, Any]:
+    """A scorer's input, and the same with NaN read as 0."""
+    given = keras.Input((features * (2 if architecture == "bin" else 1),), name="sample")
+    return given, ZeroMissing(name="filled")(given)
+
+
+def sequence_scorer(channels: int) -> tuple[Any, Any, Any]:
+    """A scorer's input, the same with NaN read as 0, and its padding mask."""
+    given = keras.Input((None, channels), name="sample")
+    return given, ZeroMissing(name="filled")(given), PaddingMask(name="padding")([given])
+
+
+def pair_model(
+    name: str,
+    given: Any,
+    hidden: Any,
+    architecture: str,
+    l2: float,
+    initializer: Any,
+) -> RankingModel:
+    readout = layers.Dense(
+        1,
+        use_bias=False,
+        kernel_initializer=initializer,
+        kernel_regularizer=penalty(l2),
+        name="readout",
+    )
+    scorer = Model(given, readout(hidden), name="scorer")
+    shape = (given.shape[1] // 2,) if architecture == "bin" else given.shape[1:]
+    inputs = {side: keras.Input(shape, name=side) for side in ("preferred", "other")}
+    first, second = inputs.values()
+    tanh: Callable[[Any], Any] = layers.Activation("tanh", name="tanh")
+    if architecture == "ws":
+        margins = layers.Subtract(name="margin")([tanh(scorer(first)), tanh(scorer(second))])
+    else:
+        join = layers.Concatenate(name="side_by_side")
+        forward, backward = tanh(scorer(join([first, second]))), tanh(scorer(join([second, first])))
+        margins = layers.Concatenate(name="margin")([forward, -backward])
+    return RankingModel(inputs, margins, name=name)
