@@ -1,0 +1,16 @@
+"""Comparisons of models, and explanations."""
+
+from zoo.study.classification import ClassificationResult, paper_variants
+from zoo.study.comparison import compare, modality_worth, usual_models
+from zoo.study.preferred import preferred_inputs
+from zoo.study.ranking import RankingResult
+
+__all__ = [
+    "ClassificationResult",
+    "RankingResult",
+    "compare",
+    "modality_worth",
+    "paper_variants",
+    "preferred_inputs",
+    "usual_models",
+]

@@ -1,0 +1,65 @@
+"""The sequences that a classifier is most confident about (the paper's Figure 2)."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from zoo.data.limits import check_limit
+from zoo.data.sequences import Sequences
+from zoo.errors import check_choice, check_count
+
+_NUDGE = 0.05  # standard deviations
+_PAPER_OBJECTIVE = {"objective_kg": -4.0}
+
+
+def preferred_inputs(
+    classifier: Any,
+    steps: int = 10,
+    penalty: float = 5.0,
+    static: Mapping[str, float] | None = None,
+    iterations: int = 12,
+) -> pd.DataFrame:
+    """Gradient ascent on `confidence(I) - penalty * |I|²` from the typical values, for each class.
+
+    Returns a row for each class, step and channel, with `value` in the data's own units and
+    `standardised` as the model sees it. Static features are typical unless given; an
+    "objective_kg" is -4, as in the paper. A smaller `penalty` gives larger departures.
+
+    Gradients are central differences of `predict_proba`, so any fitted `Classifier` will do.
+    """
+    check_count("steps", steps)
+    if not penalty > 0:
+        raise ValueError(f"`penalty` must be positive; got {penalty}.")
+    if not hasattr(classifier, "preprocessor_"):
+        raise ValueError("Preferred inputs need a fitted classifier.")
+    prepare = classifier.preprocessor_
+    schema, width = prepare.schema, len(prepare.scaler.centre)
+    check_limit("values", 20 * (steps * width) ** 2, "Use fewer `steps`.")
+    features = dict(zip(schema.static_names, prepare.static_scaler.centre, strict=True))
+    features |= {name: value for name, value in _PAPER_OBJECTIVE.items() if name in features}
+    for name, value in (static or {}).items():
+        check_choice("static feature", name, features)
+        features[name] = value
+    nudges = _NUDGE * np.eye(steps * width).reshape(-1, steps, width)
+    count = 2 * len(nudges)
+    fixed = pd.DataFrame(features, range(count)) if features else None
+
+    def gradient(z: np.ndarray, target: int) -> np.ndarray:
+        values = prepare.scaler.invert(np.concatenate([z + nudges, z - nudges])).reshape(-1, width)
+        batch = Sequences.from_flat(values, np.full(count, steps), schema.channels, fixed)
+        up, down = np.split(classifier.predict_proba(batch)[:, target], 2)
+        return (up - down).reshape(z.shape) / (2 * _NUDGE) - 2 * penalty * z
+
+    channels = [(m, name) for m, names in schema.channels.items() for name in names]
+    frames = []
+    for target, label in enumerate(classifier.classes_.tolist()):
+        z = np.zeros((steps, width))
+        for _ in range(iterations):
+            z += min(0.25 / penalty, 5.0) * gradient(z, target)
+        frame = pd.DataFrame(channels * steps, columns=["modality", "channel"])
+        frame.insert(0, "step", np.arange(1, steps + 1).repeat(width))
+        frame.insert(0, "label", [label] * len(frame))
+        frames.append(frame.assign(value=prepare.scaler.invert(z).ravel(), standardised=z.ravel()))
+    return pd.concat(frames, ignore_index=True)

@@ -1,0 +1,140 @@
+"""The result of comparing rankers."""
+
+from itertools import combinations, product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import kendalltau
+
+from zoo import report
+from zoo.data.pairs import Pairs
+from zoo.evaluation.scores import pair_accuracy
+from zoo.files import PathLike
+from zoo.report.html import Section
+from zoo.study.result import Result
+
+RULE = "best single feature"
+
+
+class RankingResult(Result):
+    """A fold's score is the mean over seeds. Besides the usual frames:
+
+    `scores` holds each held-out recording's score, standardised within its fitted ranker; `runs` a
+    row for each fit, with the rule's choice and a binary model's flaws.
+    """
+
+    def __init__(self, data: Pairs, splits: list[Any], records: list[dict[str, Any]]) -> None:
+        rows, runs, predictions, scores = [], [], [], []
+        for model, (fold, (_, test)) in product(records[0], enumerate(splits)):
+            record, key, held_out = records[fold][model], {"model": model, "fold": fold}, data[test]
+            if "error" in record:
+                rows.append({**key, **record})
+                continue
+            for seed, run in enumerate(record["runs"]):
+                own = {**key, "seed": seed}
+                runs.append({**own, "pair_accuracy": pair_accuracy(run["margins"]), **run})
+                pairs = {"pair": test} | ({} if data.groups is None else {"group": held_out.groups})
+                correct = (np.sign(run["margins"]).mean(axis=1) + 1) / 2
+                predictions.append(
+                    pd.DataFrame(
+                        {**own, **pairs, "margin": run["margins"].mean(axis=1), "correct": correct}
+                    )
+                )
+                standard = (run["scores"] - run["scores"].mean()) / (run["scores"].std() or 1)
+                frame = pd.DataFrame(
+                    {**own, "recording": np.unique(data.index[test]), "score": standard}
+                )
+                scores.append(frame.join(self._about(held_out)))
+            mean = pd.DataFrame(runs[-len(record["runs"]) :])[
+                ["pair_accuracy", "fit_seconds"]
+            ].mean()
+            rows.append({**key, **mean, "parameters": runs[-1]["parameters"]})
+        super().__init__(data, rows, ("pair_accuracy",), len(splits))
+        self.runs = pd.DataFrame(runs).drop(
+            columns=["margins", "scores", "trials"], errors="ignore"
+        )
+        self.predictions = pd.concat(predictions, ignore_index=True)
+        self.scores = pd.concat(scores, ignore_index=True)
+
+    @staticmethod
+    def _about(pairs: Pairs) -> pd.DataFrame:
+        if pairs.about is not None:
+            return pairs.about[["subject", "condition"]]
+        sides = [np.bincount(side, minlength=len(pairs.recordings)) for side in pairs.index.T]
+        return pd.DataFrame({"condition": np.where(sides[0] >= sides[1], "preferred", "other")})
+
+    def agreement(self) -> pd.DataFrame:
+        """Mean Kendall tau between orderings of a fold's recordings; on the diagonal, between
+        seeds.
+        """
+        taus: dict[tuple[str, str], list[float]] = {}
+        for _, fold in self.scores.groupby("fold"):
+            orderings = [
+                (model, own["score"].to_numpy())
+                for (model, _), own in fold.groupby(["model", "seed"])
+            ]
+            for (first, a), (second, b) in combinations(orderings, 2):
+                taus.setdefault((first, second), []).append(kendalltau(a, b).statistic)
+        matrix = pd.DataFrame(np.nan, self.table.index, list(self.table.index))
+        for (first, second), values in taus.items():
+            matrix.loc[first, second] = matrix.loc[second, first] = pd.Series(values).mean()
+        return matrix
+
+    def binary_flaws(self) -> pd.DataFrame:
+        """For binary models: Kendall tau between two pivots' orderings, and the share of cyclic
+        triples.
+        """
+        flaws = self.runs.reindex(columns=["model", "pivot_kendall", "cyclic_triples"])
+        return flaws.groupby("model", sort=False).mean().dropna(how="all")
+
+    def plot_accuracy(self) -> Any:
+        return report.plot_fold_scores(self.folds, "pair_accuracy")
+
+    def plot_agreement(self) -> Any:
+        return report.plot_agreement(self.agreement())
+
+    def plot_conditions(self) -> Any:
+        return report.plot_conditions(self.scores[self.scores["seed"] == 0])
+
+    def _frames(self) -> dict[str, pd.DataFrame]:
+        return super()._frames() | {"runs": self.runs, "scores": self.scores}
+
+    def save(self, directory: PathLike) -> Path:
+        """Write index.html, which needs no other file, and the frames as CSV."""
+        chosen = ", ".join(
+            f"{rule} in {count}" for rule, count in self.runs["rule"].value_counts().items()
+        )
+        folds = "pairs that share a recording" if self.data.groups is None else "each subject"
+        sections = self._opening(
+            f"Folds keep {folds} on one side. The single feature, chosen "
+            f"on the training side, was {chosen} of the folds."
+        )
+        sections += [
+            Section(
+                "Pair accuracy by fold",
+                "A dot is a fold; the bar is the mean.",
+                self.plot_accuracy(),
+            ),
+            Section(
+                "Agreement between orderings",
+                "Kendall's tau over held-out recordings, across subjects. "
+                "The diagonal compares a model's seeds.",
+                self.plot_agreement(),
+            ),
+            Section(
+                "Scores by condition",
+                "Held-out scores, standardised within each fitted ranker.",
+                self.plot_conditions(),
+            ),
+        ]
+        if len(flaws := self.binary_flaws()):
+            note = (
+                "A binary model ranks only against a pivot: this is "
+                "Kendall's tau between its orderings for the "
+                "stored pivot and for the top-scoring recording, and the "
+                "share of triples that it orders in a circle."
+            )
+            sections.append(Section("Binary models", note, flaws))
+        return self._write(directory, sections)
