@@ -1,0 +1,8 @@
+"""Searches within a parameter budget, on KerasTuner."""
+
+from tuning.hypermodel import XLSTMHyperModel
+from tuning.method import SearchResult, search
+from tuning.oracle import BudgetOracle
+from tuning.tuned import Tuned
+
+__all__ = ["BudgetOracle", "SearchResult", "Tuned", "XLSTMHyperModel", "search"]

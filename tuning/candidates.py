@@ -1,0 +1,74 @@
+"""A finite pool of points in a KerasTuner space, and the choice of the next one."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+_POOL = 3000
+Values = dict[str, Any]
+
+
+def _is_category(hp: Any) -> bool:
+    return not getattr(hp, "ordered", hasattr(hp, "min_value"))
+
+
+def _grid(hp: Any) -> list[Any] | None:
+    if hasattr(hp, "min_value") and hp.step is None:
+        return None
+    return list(itertools.islice(hp.values, _POOL + 1))
+
+
+def pool(space: Any, seed: int) -> list[Values]:
+    """The defaults, then the whole grid if it is small, or else a seeded sample."""
+    grids = [_grid(hp) for hp in space.space]
+    rows: Any
+    if all(grids) and math.prod(len(grid or ()) for grid in grids) <= _POOL:
+        rows = itertools.product(*grids)  # type: ignore[arg-type]
+    else:
+        draws = np.random.default_rng(seed).random((_POOL, len(grids))).tolist()
+        rows = (
+            [hp.prob_to_value(p) for hp, p in zip(space.space, row, strict=True)] for row in draws
+        )
+    scratch, points = space.copy(), []
+    for row in itertools.chain([[hp.default for hp in space.space]], rows):
+        scratch.values = {}
+        for hp, value in zip(space.space, row, strict=True):
+            if scratch.is_active(hp):
+                scratch.values[hp.name] = value
+        points.append(scratch.values)
+    return points
+
+
+def _squared_distances(space: Any, points: Sequence[Values], tried: Sequence[Values]) -> np.ndarray:
+    """(points, tried). A whole range counts as much as a change of category."""
+    total = np.zeros((len(points), len(tried)))
+    for name, hp in {hp.name: hp for hp in space.space}.items():
+        sides = [[values.get(name, hp.default) for values in side] for side in (points, tried)]
+        if _is_category(hp):
+            total += np.array(sides[0], object)[:, None] != np.array(sides[1], object)
+        else:
+            places = {value: hp.value_to_prob(value) for value in {*sides[0], *sides[1]}}
+            total += np.subtract.outer(*([places[value] for value in side] for side in sides)) ** 2
+    return total
+
+
+def next_point(
+    space: Any, points: Sequence[Values], tried: Sequence[Values], best: Sequence[int]
+) -> Values:
+    """The point farthest from all that were tried, among the neighbours of the best trial.
+
+    `best` ranks positions in `tried`. While it is empty every point counts, which covers the
+    space; after that the gaps around the best trial are halved in turn.
+    """
+    if not tried:
+        return points[0]
+    distances = _squared_distances(space, points, tried)
+    nearest = distances.min(axis=1)
+    for position in best:
+        around = (distances[:, position] <= nearest + 1e-12) & (distances[:, position] < 1)
+        if around.any():
+            return points[int(np.where(around, nearest, -1).argmax())]
+    return points[int(nearest.argmax())]

@@ -1,0 +1,1 @@
+"""The `zoo` command: argument handling and printing only."""

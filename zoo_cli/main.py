@@ -1,0 +1,50 @@
+"""Checks the arguments, loads the library quietly, and turns a user's mistake into one line."""
+
+import gc
+import importlib
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from zoo_cli.arguments import make_parser
+from zoo_cli.checks import check_and_complete
+
+
+def _load_commands() -> Any:
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    # TensorFlow writes to descriptor 2 while it loads, before it has read its log level.
+    original = os.dup(2)
+    gc.disable()  # collecting among the new modules takes a tenth of the start-up
+    try:
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+            return importlib.import_module("zoo_cli.commands")
+    finally:
+        os.dup2(original, 2)
+        os.close(original)
+        gc.freeze()
+        gc.enable()
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = make_parser().parse_args(argv)
+    try:
+        check_and_complete(arguments)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print(
+                f"zoo: warning: {message}", file=sys.stderr
+            )
+            getattr(_load_commands(), arguments.command)(arguments)
+    except KeyboardInterrupt:
+        print("zoo: interrupted", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (ValueError, TypeError, OSError, ImportError, FloatingPointError, RuntimeError) as error:
+        if os.environ.get("ZOO_TRACEBACK"):
+            raise
+        print(f"zoo: error: {' '.join(str(error).split())}", file=sys.stderr)
+        return 2
+    return 0
