@@ -1,0 +1,1 @@
+"""Side-by-side timings of the zoo and its peers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,80 @@
+"""Times contenders in turn, each in a process of its own, and prints a row of ratios."""
+
+import multiprocessing
+import os
+import resource
+import statistics
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+
+_jobs = {}
+
+
+def _prepare(factory, arguments):
+    _jobs.update(factory(*arguments))
+    return list(_jobs)
+
+
+def _seconds(job, at_least):
+    """The median time of as many calls as fit in `at_least` seconds."""
+    times = []
+    while not times or sum(times) < at_least:
+        start = time.perf_counter()
+        _jobs[job]()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def peak_megabytes():
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def new_process():
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # they slow the peers' BLAS
+        os.environ.pop(name, None)
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
+def in_new_process(function, *arguments):
+    with new_process() as process:
+        return process.submit(function, *arguments).result()
+
+
+def _duration(seconds):
+    return f"{seconds:.1f} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
+
+
+def race(title, factory, contenders, *arguments, rounds=5, warm_up=True):
+    """`factory(contender, *arguments)` returns {job: callable}; contenders named zoo* are ours.
+
+    Rounds alternate between contenders, so that a slow spell of the machine falls on all of them.
+    """
+    processes = {name: new_process() for name in contenders}
+    jobs = {
+        name: process.submit(_prepare, factory, (name, *arguments)).result()
+        for name, process in processes.items()
+    }
+    for job in jobs[contenders[0]]:
+        running = {name: process for name, process in processes.items() if job in jobs[name]}
+        times = {name: [] for name in running}
+        repeats, skipped = (1, 0) if job.startswith("first") else (rounds + warm_up, int(warm_up))
+        for _ in range(repeats):
+            for name, process in running.items():
+                at_least = 0.4 if repeats > 1 else 0
+                times[name].append(process.submit(_seconds, job, at_least).result())
+        medians = {name: statistics.median(own[skipped:]) for name, own in times.items()}
+        peers = {name: value for name, value in medians.items() if not name.startswith("zoo")}
+        ours = {name: value for name, value in medians.items() if name not in peers}
+        cells = [
+            f"{title}: {job}",
+            ", ".join(f"{name} {_duration(value)}" for name, value in medians.items()),
+            ", ".join(f"**{min(peers.values()) / own:.1f}x**" for own in ours.values() if peers),
+        ]
+        print(f"| {' | '.join(cells)} |", flush=True)
+    peaks = (f"{name} {p.submit(peak_megabytes).result():.0f} MB" for name, p in processes.items())
+    print(f"| {title}: peak memory | {', '.join(peaks)} | |", flush=True)
+    for process in processes.values():
+        process.shutdown()

@@ -1,0 +1,116 @@
+"""Training steps, prediction and ragged epochs, on random numbers."""
+
+from functools import partial
+
+import numpy as np
+
+from benchmarks import recurrent_peers as peers
+from benchmarks.harness import in_new_process, race
+
+PAPER = {"weight": 1, "sleep": 8, "steps": 1}
+CONTENDERS = ["zoo", "keras", "keras-xla", "torch"]
+STATIC = 4
+
+
+def _wiring(name, options):
+    import zoo
+
+    return peers.wiring_of(zoo.build(name, **options))
+
+
+def _runner(contender, name, options, wiring, masked=False):
+    modalities = options.get("modalities", PAPER)
+    if contender.startswith("zoo"):
+        import zoo
+
+        return peers.KerasRunner(zoo.build(name, **options))
+    if contender.startswith("torch"):
+        return peers.TorchRunner(modalities, STATIC, wiring)
+    model = peers.stock_keras_model(modalities, STATIC, wiring, masked)
+    return peers.KerasRunner(model, jit_compile="xla" in contender)
+
+
+def _batch(modalities, size, steps):
+    rng = np.random.default_rng(0)
+    x = {m: rng.standard_normal((size, steps, c), np.float32) for m, c in modalities.items()}
+    x["static"] = rng.standard_normal((size, STATIC), np.float32)
+    return x, (np.arange(size) % 2).astype(np.float32)
+
+
+def _estimator_jobs(name, options, steps, sizes):
+    import zoo
+
+    def sequences(size):
+        x, y = _batch(PAPER, size, steps)
+        return zoo.Sequences({m: x[m] for m in PAPER}, x["static"], y)
+
+    table_2 = {"scores": zoo.models.shapes.PAPER_SCORES, "k": 30} if name == "xlstm" else {}
+    fitted = zoo.Classifier(name, epochs=1, verbose=False, **table_2, **options).fit(sequences(64))
+    return {f"predict {n}": partial(fitted.predict_proba, sequences(n)) for n in sizes}
+
+
+def _step_jobs(contender, name, options, wiring, steps, train_sizes, predict_sizes):
+    if contender == "zoo-estimator":
+        return _estimator_jobs(name, options, steps, predict_sizes)
+    __import__({"zoo": "zoo", "torch": "torch"}.get(contender, "keras"))  # imports aren't timed
+    batch = partial(_batch, options.get("modalities", PAPER), steps=steps)
+    state = []
+
+    def first_step(x, y):
+        state.append(_runner(contender, name, options, wiring))
+        state[0].train(x, y)
+
+    jobs = {"first step, with building": partial(first_step, *batch(train_sizes[0]))}
+    for size in train_sizes:
+        jobs[f"step of {size}"] = partial(lambda x, y: state[0].train(x, y), *batch(size))
+    for size in predict_sizes:
+        jobs[f"predict {size}"] = partial(lambda x, _: state[0].predict(x), *batch(size))
+    return jobs
+
+
+def _race_steps(title, name, options, steps=50, train=(64, 1024), predict=(), extra=()):
+    wiring = in_new_process(_wiring, name, options)
+    race(title, _step_jobs, [*CONTENDERS, *extra], name, options, wiring, steps, train, predict)
+
+
+def steps():
+    """The paper's three models on 50 steps."""
+    _race_steps("X-LSTM", "xlstm", {}, predict=(1, 1024), extra=["zoo-estimator"])
+    _race_steps("LSTM", "lstm", {}, predict=(1, 1024))
+    _race_steps("SH-LSTM", "shlstm", {})
+
+
+def shapes():
+    """X-LSTMs of shapes that the kernel was not tuned on."""
+    two = {"modalities": {"a": 6, "b": 6}, "static": STATIC}
+    six = {"modalities": dict(zip("abcdef", (1, 2, 3, 5, 8, 13), strict=True)), "static": STATIC}
+    _race_steps("2 modalities", "xlstm", two, train=(37, 333))
+    _race_steps("6 modalities", "xlstm", six, train=(101,))
+    _race_steps("budget 10,000", "xlstm", {"budget": 10_500}, train=(257,))
+    _race_steps("budget 1,000,000", "xlstm", {"budget": 1_000_000}, train=(129,))
+    _race_steps("500 steps", "xlstm", {}, steps=500, train=(75,))
+
+
+def _epoch_jobs(contender, wiring, count=18_036, size=1024):
+    rng = np.random.default_rng(0)
+    lengths = np.minimum(10 + rng.lognormal(np.log(15), 1.1, count), 365).astype(int)
+    order = np.argsort(lengths) if "bucketed" in contender else np.arange(count)
+    batches = []
+    for start in range(0, count, size):
+        own = lengths[order[start : start + size]]
+        x, y = _batch(PAPER, len(own), own.max() if "bucketed" in contender else lengths.max())
+        mask = np.arange(x["weight"].shape[1]) < own[:, None]
+        if contender == "zoo":
+            for name in PAPER:
+                x[name][~mask] = np.nan
+        batches.append((x if contender == "zoo" else {**x, "mask": mask}, y))
+    runner = _runner(contender, "xlstm", {}, wiring, masked=True)
+    return {"epoch": lambda: [runner.train(*batch) for batch in batches]}
+
+
+def ragged():
+    """An epoch of 18,036 sequences of 10 to 365 steps. The zoo's batches are randomly mixed."""
+    wiring = in_new_process(_wiring, "xlstm", {})
+    for style in ("bucketed", "padded"):
+        contenders = ["zoo", *(f"{peer}-{style}" for peer in CONTENDERS[1:])]
+        race(f"X-LSTM, ragged, peers {style}", _epoch_jobs, contenders, wiring, rounds=2)

@@ -1,0 +1,205 @@
+import pickle
+
+import keras
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import kendalltau
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GroupKFold, cross_val_score
+
+import zoo
+from tests.helpers import REFERENCE
+from zoo.estimators import ridge
+from zoo.layers import ESN
+
+VARIANTS = [
+    ("esn", "ws"),
+    ("elm", "ws"),
+    ("elm", "bin"),
+    ("mlp", "ws"),
+    ("mlp", "bin"),
+    ("rnn", "ws"),
+]
+
+
+def quick(model="esn", **options):
+    return zoo.Ranker(model, **{"verbose": False, "epochs": 25, "units": 30, **options})
+
+
+def test_esn_matches_tensorflow_addons_and_reservoirpy():
+    from reservoirpy.nodes import Reservoir
+
+    z = np.load(REFERENCE / "tfa_esn.npz")
+    layer = ESN(16, leaky=0.4, return_sequences=True)
+    layer.build(z["inputs"].shape)
+    layer.set_weights([z["kernel"], z["recurrent_kernel"], z["bias"]])
+    np.testing.assert_allclose(layer(z["inputs"]), z["outputs"], atol=1e-5)
+    theirs = Reservoir(W=z["recurrent_kernel"].T, Win=z["kernel"].T, bias=z["bias"], lr=0.4)
+    np.testing.assert_allclose(layer(z["inputs"])[0], theirs.run(z["inputs"][0]), atol=1e-5)
+
+
+@pytest.mark.parametrize("units", [1, 3, 100])
+def test_the_reservoir_has_the_size_asked_for(units):
+    radius, norm = (ESN(units, spectral_radius=0.7, use_norm2=own, seed=0) for own in (False, True))
+    twin = ESN.from_config(radius.get_config())
+    for layer in (radius, norm, twin):
+        layer.build((None, None, 2))
+    assert abs(np.linalg.eigvals(radius.get_weights()[1])).max() == pytest.approx(0.7, rel=1e-4)
+    assert np.linalg.norm(norm.get_weights()[1]) == pytest.approx(0.7, rel=1e-5)
+    np.testing.assert_array_equal(twin.get_weights()[0], radius.get_weights()[0])
+    assert not radius.trainable_weights
+
+
+def test_the_loss_and_the_metric():
+    margins, first_preferred = np.array([[0.5], [0.0], [1.0]], "f"), np.array([1, 1, 0])
+    assert float(zoo.losses.PreferenceLoss()(first_preferred, margins)) == pytest.approx(
+        (2.25 + 4 + 9) / 3
+    )
+    assert float(zoo.metrics.PairAccuracy()(first_preferred, margins)) == pytest.approx(0.5)
+
+
+@given(st.integers(1, 12), st.integers(2, 40), st.integers(1, 300))
+def test_the_readout_is_ridge_regression_on_differences(units, recordings, count):
+    rng = np.random.default_rng(count)
+    states, index = (
+        rng.standard_normal((recordings, units), "f"),
+        rng.integers(recordings, size=(count, 2)),
+    )
+    rows = (states[index[:, 0]] - states[index[:, 1]]).astype(float)
+    expected = (
+        Ridge(0.3, fit_intercept=False).fit(np.r_[rows, -rows], np.repeat([1, -1], count)).coef_
+    )
+    gram = ridge.Gram(units)
+    gram.add(states, index)
+    np.testing.assert_allclose(gram.path(np.array([9, 0.3]))[:, 1], expected, atol=1e-4)
+    np.testing.assert_allclose(gram.solve(0.3), expected, atol=1e-4)
+
+
+def test_blocks_encode_each_recording_once():
+    pairs, encoded = zoo.datasets.simulate_breathing(150, 9, seconds=5), []
+    blocks = list(
+        ridge.recording_blocks(
+            pairs.index, pairs.components(), lambda own: encoded.extend(own) or own, 10**6
+        )
+    )
+    assert len(blocks) == 3
+    assert sorted(encoded) == list(range(len(pairs.recordings)))
+    for numbers, states, local in blocks:
+        np.testing.assert_array_equal(states[local], pairs.index[numbers])
+
+
+@pytest.mark.parametrize(("model", "architecture"), VARIANTS)
+def test_every_ranker_learns_reloads_and_flips(model, architecture, breathing, tmp_path):
+    ranker = quick(model, architecture=architecture, epochs=60).fit(breathing)
+    unseen = zoo.datasets.simulate_breathing(12, 6, seed=1)
+    scores = ranker.score_samples(unseen.recordings.to_list())
+    assert ranker.score(unseen) > 0.75
+    assert kendalltau(scores, unseen.about["rating"]).statistic > 0.4
+    np.testing.assert_array_equal(ranker.predict(unseen), -ranker.predict(unseen.swapped()))
+    ranker.save(tmp_path / "ranker.zoo")
+    for twin in (zoo.load(tmp_path / "ranker.zoo"), pickle.loads(pickle.dumps(ranker))):
+        np.testing.assert_array_equal(twin.score_samples(unseen), scores)
+    assert np.isfinite(ranker.score_samples([[], [800], np.full(200, 800)])).all()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"protocol": "paper"}, {"model": "elm"}, {"model": "elm", "training": "gradient"}],
+)
+def test_the_kernel_scores_as_the_keras_model_does(options, breathing):
+    ranker = quick(**options).fit(breathing)
+    windows = ranker.inputs_(breathing.recordings)
+    expected = windows.mean(
+        keras.ops.convert_to_numpy(ranker.model_.scorer(windows.inputs.to_array()))[:, 0]
+    )
+    np.testing.assert_allclose(ranker.score_samples(breathing), expected, rtol=1e-3, atol=1e-4)
+
+
+def test_long_recordings_traces_and_units(breathing):
+    rr = 800 + 40 * np.sin(np.arange(120)) + np.arange(120)
+    ranker = quick().fit(breathing)
+    halves = ranker.score_samples([rr[:60], rr[60:]])
+    assert ranker.score_samples([rr])[0] == pytest.approx(halves.mean(), abs=1e-5)
+    np.testing.assert_allclose(ranker.trace(rr)[[59, 119]], halves, atol=1e-4)
+    assert np.isnan(ranker.trace(np.insert(rr, 9, 1700))).nonzero()[0].tolist() == [9]
+    seconds = [own / 1000 for own in breathing.recordings.to_list()]
+    about = breathing.about
+    in_seconds = quick().fit(
+        zoo.Pairs.from_ratings(seconds, about["rating"], about["subject"], unit="s")
+    )
+    assert in_seconds.score_samples([rr / 1000]) == ranker.score_samples([rr])
+    with pytest.raises(ValueError, match="unit='ms'"):
+        in_seconds.score_samples([rr])
+
+
+@pytest.mark.parametrize("model", ["esn", "elm"])
+def test_other_kinds_and_tiny_sets(model, breathing):
+    rng = np.random.default_rng(0)
+    for kind, shape in [("features", (60, 3)), ("sequences", (60, 7, 3))]:
+        pairs = zoo.Pairs(
+            rng.normal(2, 1, shape), rng.normal(0, 1, shape), np.arange(60) // 6, kind=kind
+        )
+        assert (
+            cross_val_score(quick(model), pairs, groups=pairs.groups, cv=GroupKFold(2)).min() > 0.85
+        )
+    for pairs in (
+        breathing[breathing.groups == 0],
+        breathing[0],
+        zoo.Pairs([[800] * 9], [[800] * 9]),
+    ):
+        assert np.isfinite(quick(model).fit(pairs).score_samples(pairs)).all()
+
+
+def test_pairs_from_arrays_tables_and_the_authors_files(tmp_path):
+    a, b, c = ([800.0 + n, 810, 790] for n in range(3))
+    assert zoo.Pairs([a, a], [b, c]).index.tolist() == [[0, 1], [0, 2]]
+    frame = pd.DataFrame(
+        {"who": 1, "task": np.repeat(["Work", "rest", "other"], 3), "rr": a + b + c}
+    )
+    pairs = zoo.Pairs.from_frame(
+        frame, subject="who", condition="task", value="rr", prefer=["rest", "work"]
+    )
+    assert pairs.inputs()["preferred"].ravel().tolist() == b
+    columns = {
+        f"{side}_{part}{i}": [i + (side == "post") / 2]
+        for side in ("pre", "post")
+        for part in "lg"
+        for i in range(11)
+    }
+    pd.DataFrame({**columns, "length_pre": 3, "length_post": 11}).to_csv(
+        tmp_path / "a.csv", index=False
+    )
+    assert zoo.Pairs.from_authors_csv(tmp_path / "a.csv", "post").inputs()["preferred"][
+        0, :, 1
+    ].tolist() == [i + 0.5 for i in range(11)]
+    names = ["SVI", "averageNN", "SDNN", "RMSSD", "SDSD", "pNN50", "SD1", "SD2", "LF", "HF"]
+    pd.DataFrame(
+        {f"{s}_{n}": [i + len(s)] for s in ("post", "pre") for i, n in enumerate(names)}
+    ).to_csv(tmp_path / "b.csv")
+    assert zoo.Pairs.from_authors_csv(tmp_path / "b.csv", "pre").inputs()["preferred"][
+        0, [0, 9]
+    ].tolist() == [4, 3]
+    with pytest.raises(ValueError, match="2 samples, but `other` has 1"):
+        zoo.Pairs([a, b], [c])
+
+
+def test_a_study_of_pairs(breathing, tmp_path):
+    result = zoo.compare(
+        {"esn": quick(), "bin": quick("elm", architecture="bin")},
+        breathing,
+        2,
+        seeds=2,
+        verbose=False,
+    )
+    assert list(result.table.index) == ["esn", "bin", "best single feature"]
+    assert (result.predictions.groupby("group")["fold"].nunique() == 1).all()
+    by_fold = result.predictions.groupby(["model", "fold"], sort=False)["correct"].mean()
+    np.testing.assert_allclose(by_fold, result.folds["pair_accuracy"])
+    assert 0.4 < result.agreement()["esn"]["esn"] < 1
+    assert 0 <= result.binary_flaws()["cyclic_triples"]["bin"] < 0.25
+    assert "On simulated data" in result.save(tmp_path).read_text()
+    with pytest.raises(ValueError, match="subjects; got 1"):
+        zoo.compare(["esn"], breathing[breathing.groups == 0])
