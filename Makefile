@@ -17,7 +17,7 @@ lint: $(VENV)/.tools
 	$(BIN)/mypy
 
 notebooks: $(VENV)/.tools
-	$(BIN)/jupyter execute --inplace notebooks/*.ipynb
+	TF_CPP_MIN_LOG_LEVEL=3 TF_ENABLE_ONEDNN_OPTS=0 $(BIN)/jupyter execute --inplace notebooks/*.ipynb
 
 $(VENV)/.runtime: setup.cfg constraints.txt
 	$(PYTHON) -m venv $(VENV)

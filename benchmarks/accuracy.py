@@ -94,9 +94,9 @@ def rankers():
 
     models = {
         "esn": "esn",
-        "esn, paper": zoo.Ranker("esn", protocol="paper"),
+        "esn (paper)": zoo.Ranker("esn", protocol="paper"),
         "elm": "elm",
-        "elm, binary": zoo.Ranker("elm", architecture="bin"),
+        "binary elm": zoo.Ranker("elm", architecture="bin"),
         "mlp": "mlp",
         "rnn": "rnn",
     }

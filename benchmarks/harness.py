@@ -47,25 +47,29 @@ def _duration(seconds):
     return f"{seconds:.1f} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
 
 
+def _on_all(processes, call):
+    """Untimed work, done side by side."""
+    futures = {name: process.submit(*call(name)) for name, process in processes.items()}
+    return {name: future.result() for name, future in futures.items()}
+
+
 def race(title, factory, contenders, *arguments, rounds=5, warm_up=True):
     """`factory(contender, *arguments)` returns {job: callable}; contenders named zoo* are ours.
 
     Rounds alternate between contenders, so that a slow spell of the machine falls on all of them.
     """
     processes = {name: new_process() for name in contenders}
-    jobs = {
-        name: process.submit(_prepare, factory, (name, *arguments)).result()
-        for name, process in processes.items()
-    }
+    jobs = _on_all(processes, lambda name: (_prepare, factory, (name, *arguments)))
     for job in jobs[contenders[0]]:
         running = {name: process for name, process in processes.items() if job in jobs[name]}
+        once = job.startswith("first")
+        if warm_up and not once:
+            _on_all(running, lambda _, job=job: (_seconds, job, 0))
         times = {name: [] for name in running}
-        repeats, skipped = (1, 0) if job.startswith("first") else (rounds + warm_up, int(warm_up))
-        for _ in range(repeats):
+        for _ in range(1 if once else rounds):
             for name, process in running.items():
-                at_least = 0.4 if repeats > 1 else 0
-                times[name].append(process.submit(_seconds, job, at_least).result())
-        medians = {name: statistics.median(own[skipped:]) for name, own in times.items()}
+                times[name].append(process.submit(_seconds, job, 0 if once else 0.3).result())
+        medians = {name: statistics.median(own) for name, own in times.items()}
         peers = {name: value for name, value in medians.items() if not name.startswith("zoo")}
         ours = {name: value for name, value in medians.items() if name not in peers}
         cells = [

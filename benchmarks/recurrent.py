@@ -1,6 +1,6 @@
 """Training steps, prediction and ragged epochs, on random numbers."""
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -54,17 +54,18 @@ def _step_jobs(contender, name, options, wiring, steps, train_sizes, predict_siz
         return _estimator_jobs(name, options, steps, predict_sizes)
     __import__({"zoo": "zoo", "torch": "torch"}.get(contender, "keras"))  # imports aren't timed
     batch = partial(_batch, options.get("modalities", PAPER), steps=steps)
-    state = []
+    runner = cache(partial(_runner, contender, name, options, wiring))
 
-    def first_step(x, y):
-        state.append(_runner(contender, name, options, wiring))
-        state[0].train(x, y)
+    def train(x, y):
+        runner().train(x, y)
 
-    jobs = {"first step, with building": partial(first_step, *batch(train_sizes[0]))}
+    jobs = {}
+    if contender in ("zoo", "keras") and not options:
+        jobs["first step, with building"] = partial(train, *batch(train_sizes[0]))
     for size in train_sizes:
-        jobs[f"step of {size}"] = partial(lambda x, y: state[0].train(x, y), *batch(size))
+        jobs[f"step of {size}"] = partial(train, *batch(size))
     for size in predict_sizes:
-        jobs[f"predict {size}"] = partial(lambda x, _: state[0].predict(x), *batch(size))
+        jobs[f"predict {size}"] = partial(lambda x, _: runner().predict(x), *batch(size))
     return jobs
 
 
@@ -84,9 +85,9 @@ def shapes():
     """X-LSTMs of shapes that the kernel was not tuned on."""
     two = {"modalities": {"a": 6, "b": 6}, "static": STATIC}
     six = {"modalities": dict(zip("abcdef", (1, 2, 3, 5, 8, 13), strict=True)), "static": STATIC}
-    _race_steps("2 modalities", "xlstm", two, train=(37, 333))
-    _race_steps("6 modalities", "xlstm", six, train=(101,))
-    _race_steps("budget 10,000", "xlstm", {"budget": 10_500}, train=(257,))
+    _race_steps("2 modalities", "xlstm", two, train=(333,))
+    _race_steps("6 modalities", "xlstm", six, train=(37,))
+    _race_steps("budget 10,500", "xlstm", {"budget": 10_500}, train=(257,))
     _race_steps("budget 1,000,000", "xlstm", {"budget": 1_000_000}, train=(129,))
     _race_steps("500 steps", "xlstm", {}, steps=500, train=(75,))
 
@@ -98,19 +99,31 @@ def _epoch_jobs(contender, wiring, count=18_036, size=1024):
     batches = []
     for start in range(0, count, size):
         own = lengths[order[start : start + size]]
-        x, y = _batch(PAPER, len(own), own.max() if "bucketed" in contender else lengths.max())
+        steps = own.max() if "bucketed" in contender else lengths.max()
+        if "xla" in contender:  # it compiles for every shape
+            steps = min(size for size in (16, 32, 64, 128, 365) if size >= steps)
+        x, y = _batch(PAPER, len(own), steps)
         mask = np.arange(x["weight"].shape[1]) < own[:, None]
         if contender == "zoo":
             for name in PAPER:
                 x[name][~mask] = np.nan
         batches.append((x if contender == "zoo" else {**x, "mask": mask}, y))
     runner = _runner(contender, "xlstm", {}, wiring, masked=True)
+    for batch in {x["weight"].shape: (x, y) for x, y in batches}.values():
+        runner.train(*batch)  # every shape is traced before the clock starts
     return {"epoch": lambda: [runner.train(*batch) for batch in batches]}
 
 
 def ragged():
     """An epoch of 18,036 sequences of 10 to 365 steps. The zoo's batches are randomly mixed."""
     wiring = in_new_process(_wiring, "xlstm", {})
-    for style in ("bucketed", "padded"):
+    for style, rounds in (("bucketed", 3), ("padded", 1)):
         contenders = ["zoo", *(f"{peer}-{style}" for peer in CONTENDERS[1:])]
-        race(f"X-LSTM, ragged, peers {style}", _epoch_jobs, contenders, wiring, rounds=2)
+        race(
+            f"X-LSTM, ragged, peers {style}",
+            _epoch_jobs,
+            contenders,
+            wiring,
+            rounds=rounds,
+            warm_up=False,
+        )

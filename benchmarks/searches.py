@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks import recurrent_peers as peers
 from benchmarks.harness import in_new_process, peak_megabytes
 
-EPOCHS, TRIALS, BATCH = 5, 12, 128
+EPOCHS, TRIALS, BATCH = 3, 12, 128
 SCORES = {"circulation": 0.76, "respiration": 0.78, "bedside": 0.83, "labs": 0.77}
 
 
@@ -20,6 +20,7 @@ def _our_search(folder):
 
     data = zoo.datasets.physionet2012(Path(os.environ["ZOO_DATA"], "physionet2012"), "a")
     options = {"epochs": EPOCHS, "batch_size": BATCH, "patience": None, "verbose": False}
+    options |= {"pooling": "last", "skip": False}  # as the stock layers have
     found = tuning.search(data, folder / "zoo", max_trials=TRIALS, scores=SCORES, **options)
     np.savez(folder / "data.npz", labels=data.labels, **found.best.model_inputs(data))
     return found.best.build_options_, found.trials[["k", "cross"]].to_dict("records")
@@ -28,7 +29,6 @@ def _our_search(folder):
 def _wirings(options, trials):
     import zoo
 
-    options = {**options, "pooling": "last"}
     return [peers.wiring_of(zoo.build("xlstm", **{**options, **trial})) for trial in trials]
 
 

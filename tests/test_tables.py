@@ -49,9 +49,12 @@ def test_a_skipped_day_is_a_missing_day():
         "Ward export, January\n\n" + csv().replace("\n", "\n,,,,,,,\n\n"),
         csv(CLEAN.sample(frac=1, random_state=0)),
         csv(CLEAN.assign(steps=CLEAN["steps"].map("{:,}".format))),
+        csv(
+            CLEAN.assign(steps=CLEAN["steps"].map("{:,}".format).str.replace(",", ".")), decimal=","
+        ),
         csv().replace("icu", "ICU", 1).replace("east", "East"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_files_as_people_save_them(tmp_path, text):
     assert_clean(read(tmp_path, text, **COLUMNS))

@@ -93,9 +93,9 @@ def read_numbers(
             continue
         spelling = _Spelling(cells)
         point = spelling.read(".")
-        if spelling.simple and separator == "," and decimal != ",":
+        if spelling.simple and not spelling.text.str.contains(r"\.\d{3}$").any():
             results[index] = point
-            marks |= {"."} if (point % 1 > 0).any() else set()
+            marks |= {"."} if spelling.text[~spelling.blank].str.contains(r"\.").any() else set()
             continue
         comma = spelling.read(",")
         readings = {".": point, ",": comma}
@@ -151,6 +151,7 @@ def read_labels(cells: pd.Series) -> pd.Series:
     if cells.dtype != object and not pd.api.types.is_string_dtype(cells):
         return cells.astype(object)
     codes, names = pd.factorize(text_of(cells))
+    names = names.str.normalize("NFC")
     # "None" and "-" are ordinary categories, unless the rest are numbers.
     present = [name for name in names if name.lower() not in MISSING]
     meanings: dict[str, Any] = {}

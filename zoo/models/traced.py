@@ -33,8 +33,9 @@ class TracedStep:
             if (paths, specs) not in self.traces:
                 with _tracing, fast_kernel():
                     self.traces[paths, specs] = self._trace(data, specs)
-            try:
-                return self.traces[paths, specs](*(x for x in tensors if x is not None))
+            trace, given = self.traces[paths, specs], [x for x in tensors if x is not None]
+            try:  # `specs` has done the checks that the public call would repeat
+                return trace._call_flat(given, trace.captured_inputs)
             except tf.errors.OpError as error:
                 if "KeyboardInterrupt" in error.message:  # it arrived during the callback
                     raise KeyboardInterrupt from None

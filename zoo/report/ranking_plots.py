@@ -29,7 +29,9 @@ def plot_fold_scores(folds: pd.DataFrame, metric: str) -> Figure:
 def plot_agreement(matrix: pd.DataFrame) -> Figure:
     """From `result.agreement()`."""
     figure, (axis,) = canvas(3 + 0.6 * len(matrix), 1.6 + 0.6 * len(matrix))
-    figure.colorbar(axis.imshow(matrix, cmap="RdBu", vmin=-1, vmax=1), label="Kendall's tau")
+    figure.colorbar(
+        axis.imshow(matrix, cmap="RdBu", vmin=-1, vmax=1, aspect="auto"), label="Kendall's tau"
+    )
     for (row, column), tau in np.ndenumerate(matrix.to_numpy()):
         if not np.isnan(tau):
             axis.text(
