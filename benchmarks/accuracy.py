@@ -89,7 +89,7 @@ def activity():
 
 
 def rankers():
-    """Pair accuracy on GUDB and the meditation data: 5 folds by subject, 5 seeds."""
+    """Pair accuracy on GUDB and the meditation data: 5 folds by subject; 5 seeds if frozen."""
     import zoo
 
     models = {
@@ -97,19 +97,11 @@ def rankers():
         "esn (paper)": zoo.Ranker("esn", protocol="paper"),
         "elm": "elm",
         "binary elm": zoo.Ranker("elm", architecture="bin"),
-        "mlp": "mlp",
-        "rnn": "rnn",
     }
     for pairs in (
         zoo.datasets.gudb(_folder("gudb")),
         zoo.datasets.meditation(_folder("physionet_meditation")),
     ):
-        result = zoo.compare(models, pairs, 5, seeds=5, verbose=False)
-        print(
-            pairs,
-            result,
-            result.binary_flaws(),
-            result.runs["rule"].value_counts(),
-            sep="\n",
-            flush=True,
-        )
+        frozen = zoo.compare(models, pairs, 5, seeds=5, verbose=False)
+        print(pairs, frozen, frozen.binary_flaws(), frozen.runs["rule"].value_counts(), sep="\n")
+        print(zoo.compare(["mlp", "rnn"], pairs, 5, seeds=1, verbose=False), flush=True)

@@ -6,6 +6,7 @@ import resource
 import statistics
 import sys
 import time
+from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 
 _jobs = {}
@@ -53,12 +54,9 @@ def _on_all(processes, call):
     return {name: future.result() for name, future in futures.items()}
 
 
-def race(title, factory, contenders, *arguments, rounds=5, warm_up=True):
-    """`factory(contender, *arguments)` returns {job: callable}; contenders named zoo* are ours.
-
-    Rounds alternate between contenders, so that a slow spell of the machine falls on all of them.
-    """
-    processes = {name: new_process() for name in contenders}
+def _measure(factory, contenders, arguments, rounds, warm_up):
+    """{job: {contender: seconds}} and {contender: peak MB}."""
+    processes, seconds = {name: new_process() for name in contenders}, {}
     jobs = _on_all(processes, lambda name: (_prepare, factory, (name, *arguments)))
     for job in jobs[contenders[0]]:
         running = {name: process for name, process in processes.items() if job in jobs[name]}
@@ -69,16 +67,30 @@ def race(title, factory, contenders, *arguments, rounds=5, warm_up=True):
         for _ in range(1 if once else rounds):
             for name, process in running.items():
                 times[name].append(process.submit(_seconds, job, 0 if once else 0.3).result())
-        medians = {name: statistics.median(own) for name, own in times.items()}
-        peers = {name: value for name, value in medians.items() if not name.startswith("zoo")}
-        ours = {name: value for name, value in medians.items() if name not in peers}
-        cells = [
-            f"{title}: {job}",
-            ", ".join(f"{name} {_duration(value)}" for name, value in medians.items()),
-            ", ".join(f"**{min(peers.values()) / own:.1f}x**" for own in ours.values() if peers),
-        ]
-        print(f"| {' | '.join(cells)} |", flush=True)
-    peaks = (f"{name} {p.submit(peak_megabytes).result():.0f} MB" for name, p in processes.items())
-    print(f"| {title}: peak memory | {', '.join(peaks)} | |", flush=True)
+        seconds[job] = {name: statistics.median(own) for name, own in times.items()}
+    peaks = _on_all(processes, lambda _: (peak_megabytes,))
     for process in processes.values():
         process.shutdown()
+    return seconds, peaks
+
+
+def race(title, factory, contenders, *arguments, rounds=5, warm_up=True, alone=False):
+    """`factory(contender, *arguments)` returns {job: callable}; contenders named zoo* are ours.
+
+    Rounds alternate between contenders, so that a slow spell of the machine falls on all of them.
+    With `alone`, each ends before the next starts, for those that don't fit in memory together.
+    """
+    seconds, peaks = defaultdict(dict), {}
+    for group in [[name] for name in contenders] if alone else [contenders]:
+        own_seconds, own_peaks = _measure(factory, group, arguments, rounds, warm_up)
+        peaks |= own_peaks
+        for job, times in own_seconds.items():
+            seconds[job] |= times
+    for job, times in seconds.items():
+        peers = [value for name, value in times.items() if not name.startswith("zoo")]
+        ours = [value for name, value in times.items() if name.startswith("zoo")]
+        shown = ", ".join(f"{name} {_duration(value)}" for name, value in times.items())
+        ratios = ", ".join(f"**{min(peers) / own:.1f}x**" for own in ours if peers)
+        print(f"| {title}: {job} | {shown} | {ratios} |")
+    shown = ", ".join(f"{name} {peak:.0f} MB" for name, peak in peaks.items())
+    print(f"| {title}: peak memory | {shown} | |", flush=True)

@@ -126,4 +126,5 @@ def ragged():
             wiring,
             rounds=rounds,
             warm_up=False,
+            alone=style == "padded",
         )

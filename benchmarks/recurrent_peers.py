@@ -4,6 +4,8 @@ The peers get every advantage that keeps their answer right: plain sigmoid gates
 missing values, and no mask unless the batch is ragged.
 """
 
+import warnings
+
 import numpy as np
 
 
@@ -35,6 +37,7 @@ def stock_keras_model(modalities, static, wiring, masked):
     def join(names):
         return layers.concatenate([h[n] for n in names]) if len(names) > 1 else h[names[0]]
 
+    warnings.filterwarnings("ignore", ".*does not support masking")  # each is given its mask
     cells, ends = wiring
     inputs = {name: keras.Input((None, count), name=name) for name, count in modalities.items()}
     h = dict(inputs)

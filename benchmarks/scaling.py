@@ -1,6 +1,4 @@
-"""Every estimator, reader and command on a small input and on a large one. All data is
-simulated.
-"""
+"""Every estimator, reader and command on small and large simulated inputs."""
 
 import contextlib
 import io

@@ -78,7 +78,9 @@ def _many_trials():
     Job.evaluate = lambda job, values: peaks.append(peak_megabytes()) or evaluate(job, values)
     scores = {"weight": 0.8, "sleep": 0.85, "steps": 0.7}
     data = zoo.datasets.simulate_weight_goals(100)
-    tuning.search(data, max_trials=100, scores=scores, epochs=1, verbose=False)
+    more = {"pooling": ["both", "last"]}  # k and the type alone give fewer than 100 architectures
+    options = {"scores": scores, "epochs": 1, "verbose": False}
+    tuning.search(data, max_trials=100, hyperparameters=more, **options)
     return peaks[10], peak_megabytes(), len(peaks)
 
 
@@ -103,9 +105,7 @@ def _paper_study():
 
 
 def study():
-    """Ten folds of 18,036 simulated sequences, the paper's seven models, 20 epochs of
-    batch 1024.
-    """
+    """Ten folds of 18,036 simulated sequences: the paper's seven models, 20 epochs."""
     seconds, (processor, peak, fits, failed) = _timed(_paper_study)
     print(
         f"| study | {seconds / 60:.1f} min ({processor / 60:.1f} of processor "

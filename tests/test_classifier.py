@@ -182,7 +182,11 @@ def test_stored_baselines_equal_their_libraries(classes):
         machine.logits(filled)[:, 1], theirs.decision_function(flat), atol=1e-5
     )
     summaries = boosting.features(data)
-    theirs = boosting.booster(0).fit(summaries, data.labels, weights).decision_function(summaries)
+    theirs = (
+        boosting.booster(len(data), 0)
+        .fit(summaries, data.labels, weights)
+        .decision_function(summaries)
+    )
     np.testing.assert_allclose(boosting.logits(data)[:, 1], theirs[:, 1] if classes > 2 else theirs)
 
 
@@ -278,3 +282,8 @@ def test_a_full_disk_leaves_the_previous_file(fitted, tmp_path, monkeypatch):
         fitted.save(path)
     assert path.read_bytes() == before
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_boosting_learns_from_two_dozen_sequences():
+    small, unseen = toy(24), toy(seed=1)
+    assert zoo.Classifier("gbdt").fit(small).score(unseen) > 0.8

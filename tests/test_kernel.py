@@ -204,9 +204,10 @@ def test_two_threads_get_what_one_gets():
 def test_ctrl_c_stops_a_fit():
     model, (x, y) = compiled(), batch(256, 100)
     model.fit(x, y, batch_size=256, verbose=0)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
     threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
-        model.fit(x, y, batch_size=256, epochs=2000, verbose=0)
+        model.fit(x, y, batch_size=256, epochs=500, verbose=0)
     assert np.isfinite(model.train_on_batch(x, y))
 
 

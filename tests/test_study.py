@@ -152,9 +152,11 @@ def test_explanations_recover_what_the_simulator_planted():
     model = zoo.Classifier("xlstm", k=0, budget=30_000, epochs=12, verbose=False)
     worth = compare({"xlstm": model}, data, 2).worth.groupby("modality")["lost"].mean()
     assert list(worth.sort_values(ascending=False).index) == list(PLANTED)
-    preferred = zoo.study.preferred_inputs(model.fit(data)).set_index(["label", "channel", "step"])[
-        "value"
-    ]
+    frame = zoo.study.preferred_inputs(model.fit(data))
+    papers = zoo.study.preferred_inputs(model, penalty=5)["standardised"]
+    assert papers.abs().max() < 0.05 < frame["standardised"].abs().max() < 2
+    assert papers.corr(frame["standardised"]) > 0.9
+    preferred = frame.set_index(["label", "channel", "step"])["value"]
     towards_success = preferred[1] - preferred[0]
     signs = np.sign(towards_success.groupby("channel").mean())
     assert signs[["deep_sleep_min", "time_to_sleep_min", "bed_in_h", "steps"]].tolist() == [

@@ -76,7 +76,7 @@ def test_a_stock_tuner_runs_it_and_refuses_another_budget(tmp_path):
 
 
 def test_an_interrupted_search_resumes_as_if_it_had_not_been(tmp_path, monkeypatch):
-    options = {"max_trials": 3, "budget": 20_000, "epochs": 1, "verbose": False}
+    options = {"max_trials": 3, "budget": 20_000, "epochs": 6, "verbose": False}
     whole, calls, evaluate = tuning.search(toy(), **options), [], Job.evaluate
 
     def second_is_interrupted(job, values):
@@ -96,7 +96,8 @@ def test_an_interrupted_search_resumes_as_if_it_had_not_been(tmp_path, monkeypat
         )
     assert len(calls) == 4
     assert list(found.trials) == ["k", "cross", "parameters", "score"]
-    assert found.scores["a"] > 0.5
+    assert found.scores == whole.scores
+    assert found.scores["a"] > found.scores["b"]
     assert found.best.parameters_ <= 20_000
 
 
@@ -107,6 +108,7 @@ def test_a_directory_of_other_work_is_refused_and_kept(tmp_path):
     for data, change, message in [
         (toy(seed=1), {}, "other data"),
         (toy(), {"seed": 3}, "seed=0, not 3"),
+        (toy(), {"seed": None}, "needs a `seed`"),
     ]:
         with pytest.raises(ValueError, match=message):
             tuning.search(data, tmp_path / "a", **options, **change)

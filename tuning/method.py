@@ -139,6 +139,8 @@ def search(
     seeds = (3 if ranks else 1) if seeds is None else seeds
     for name, count in (("max_trials", max_trials), ("seeds", seeds), ("workers", workers)):
         check_count(name, count)
+    if directory is not None and seed is None:
+        raise ValueError("A search that keeps its trials needs a `seed`, to split the same way.")
     extra = as_hyperparameters(hyperparameters)
     options |= {} if budget is None else {"budget": budget}
     estimator = make_estimator(

@@ -51,9 +51,12 @@ def run_workers(make_oracle: Any, job: Job, directory: Path, count: int) -> None
     threads = str(max(1, thread_count() // count))
     environment = {
         **os.environ,
-        **{"KERASTUNER_ORACLE_IP": _LOOPBACK, "KERASTUNER_ORACLE_PORT": str(port)},
-        **{"OMP_NUM_THREADS": threads, "TF_NUM_INTRAOP_THREADS": threads},
-        **{"no_grpc_proxy": _LOOPBACK, "PYTHONPATH": os.pathsep.join(sys.path)},
+        "KERASTUNER_ORACLE_IP": _LOOPBACK,
+        "KERASTUNER_ORACLE_PORT": str(port),
+        "OMP_NUM_THREADS": threads,
+        "TF_NUM_INTRAOP_THREADS": threads,
+        "no_grpc_proxy": _LOOPBACK,
+        "PYTHONPATH": os.pathsep.join(sys.path),
     }
     payload = cloudpickle.dumps((make_oracle, job, directory, registry.user_builders()))
     started: list[Any] = []

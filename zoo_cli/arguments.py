@@ -208,7 +208,7 @@ def make_parser() -> argparse.ArgumentParser:
     )
     explain.add_argument("--steps", type=int, default=10)
     explain.add_argument(
-        "--penalty", type=float, default=5.0, help="smaller gives larger departures"
+        "--penalty", type=float, help="smaller gives larger departures; the paper's is 5"
     )
     explain.add_argument(
         "--set", action="append", type=assignment, default=[], metavar="STATIC=VALUE"

@@ -211,9 +211,18 @@ def sequences_from_frame(
         grid, lengths, channels, statics if static else None, labels, groups, ids
     )
     data.columns = {
-        **{"id": id, "time": time, "modalities": channels, "static": static, "step": step},
-        **{"variable": variable, "value": value, "duplicates": duplicates, "absent": "missing"},
-        **{"categorical": categorical, "dayfirst": dayfirst, "decimal": decimal},
+        "id": id,
+        "time": time,
+        "modalities": channels,
+        "static": static,
+        "step": step,
+        "variable": variable,
+        "value": value,
+        "duplicates": duplicates,
+        "absent": "missing",
+        "categorical": categorical,
+        "dayfirst": dayfirst,
+        "decimal": decimal,
     }
     return data
 

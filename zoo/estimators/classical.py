@@ -17,6 +17,7 @@ from zoo.kernels import baselines, features
 from zoo.kernels.threads import thread_count
 
 _BINS = 255
+_SVM_CACHE_MB = 900  # holds every kernel value of 15,000 rows; filled only as needed
 
 
 class Baseline:
@@ -77,7 +78,9 @@ class SupportVectors(Baseline):
         targets = range(classes) if classes > 2 else [1]
         duals, offsets = np.zeros((len(x), len(targets))), np.zeros(len(targets))
         for column, target in enumerate(targets):
-            machine = SVC(C=self.options["C"], gamma=self.options["gamma"])
+            machine = SVC(
+                C=self.options["C"], gamma=self.options["gamma"], cache_size=_SVM_CACHE_MB
+            )
             machine.fit(x, train.labels == target, weights)
             duals[machine.support_, column] = machine.dual_coef_[0]
             offsets[column] = machine.intercept_[0]
@@ -171,13 +174,14 @@ class Boosting(Baseline):
         summaries = features.summarise(data.values, data.lengths)
         return np.hstack([summaries.reshape(len(data), -1), data.static])
 
-    def booster(self, seed: int) -> Any:
+    def booster(self, rows: int, seed: int) -> Any:
         from sklearn.ensemble import HistGradientBoostingClassifier
 
         return HistGradientBoostingClassifier(
             learning_rate=self.options["shrinkage"],
             max_iter=self.options["trees"],
             max_leaf_nodes=self.options["leaves"],
+            min_samples_leaf=int(np.clip(rows // 8, 1, 20)),  # 20 would leave a small set unsplit
             max_features=0.3,
             early_stopping=False,
             random_state=seed,
@@ -186,14 +190,13 @@ class Boosting(Baseline):
     def _fit(self, train: Any, weights: np.ndarray, seed: int) -> None:
         x = self.features(train)
         x[:, np.isnan(x).all(axis=0)] = 0
-        for (
-            column
-        ) in x.T:  # scikit-learn's own binning takes ten times the fit when rows have weights
+        # scikit-learn's own binning takes ten times the fit when rows have weights.
+        for column in x.T:
             seen = ~np.isnan(column)
             levels = np.quantile(column[seen], np.linspace(0, 1, _BINS), method="nearest")
             if len(np.unique(column[seen])) > _BINS:
                 column[seen] = levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, column[seen])]
-        booster = self.booster(seed).fit(x, train.labels, weights)
+        booster = self.booster(len(x), seed).fit(x, train.labels, weights)
         trees = []
         for round_ in booster._predictors:  # scikit-learn has no public view of these trees
             for column, nodes in enumerate(predictor.nodes for predictor in round_):

@@ -24,6 +24,7 @@ from zoo.models.counting import HEAD_WIDTHS, default_budget
 from zoo.models.shapes import resolve_shapes
 
 BASELINES: dict[str, Any] = {"svm": SupportVectors, "rf": Forest, "ghmm": Markov, "gbdt": Boosting}
+_RECURRENT = ("lstm", "xlstm", "shlstm")
 _SHORTCUTS = ("epochs", "batch_size", "learning_rate")
 # A modality's score only has to rank it, so its LSTM is smaller and sees a sample of large data.
 _PROBE_SAVING, _PROBE_SEQUENCES = 45_000, 4_000
@@ -151,11 +152,9 @@ class Classifier(ClassifierMixin, StoredEstimator):
         self, options: dict[str, Any], data: Sequences, preprocessor: Preprocessor
     ) -> dict[str, Any]:
         shapes = resolve_shapes(data=data)
-        defaults = MODEL_DEFAULTS[self.protocol] if registry.is_built_in(self.model) else {}
+        defaults = MODEL_DEFAULTS[self.protocol] if self.model in _RECURRENT else {}
         defaults = {**defaults, "budget": default_budget(shapes)}
-        if self.model == "dnn":  # whose own default is the paper's width
-            defaults = {}
-        elif defaults.get("skip"):  # only for sparse data, and within a third of the budget
+        if defaults.get("skip"):  # only for sparse data, and within a third of the budget
             cost = 2 * len(preprocessor.columns) * HEAD_WIDTHS[0]
             affordable = 3 * cost <= (options.get("budget") or defaults["budget"])
             defaults["skip"] = affordable and bool(

@@ -32,9 +32,7 @@ def fit_markov(data: Sequences, states: int, seed: int) -> tuple[np.ndarray, ...
     pool = np.resize(x, (max(len(x), states), x.shape[1]))
     model.means_ = kmeans_plusplus(pool, states, random_state=seed)[0]
     variances, previous = np.ones_like(model.means_), -np.inf
-    for _ in range(
-        _ROUNDS
-    ):  # one at a time, because hmmlearn applies `min_covar` only at the start
+    for _ in range(_ROUNDS):  # one at a time: hmmlearn applies `min_covar` only at the start
         model.covars_ = variances
         model.fit(x, data.lengths)
         variances = np.maximum(model.covars_.diagonal(axis1=1, axis2=2), _LEAST_VARIANCE)

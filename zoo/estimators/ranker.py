@@ -49,7 +49,7 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
         "elm": {"units": 1000, "stddev": 0.25},
         "esn": {"pooling": "mean", "use_norm2": False, "spectral_radius": 0.9, "leaky": 1.0},
         "mlp": {"training": "gradient"},
-        "rnn": {"training": "gradient"},
+        "rnn": {"training": "gradient", "pooling": "mean"},
     },
     "paper": {
         "elm": {**_PAPER, "learning_rate": 1e-4, "momentum": 0.6},

@@ -1,5 +1,6 @@
 """Compiled models that are lent out, so that folds and seeds don't each trace their own."""
 
+import itertools
 import json
 import re
 import threading
@@ -9,8 +10,9 @@ from typing import Any
 
 import keras
 
-_MOST_IDLE = 6
+_MOST_IDLE = 10
 _idle: dict[str, keras.Model] = {}
+_retired = itertools.count(1)
 _lock = threading.Lock()
 
 
@@ -23,6 +25,17 @@ def _compile(model: keras.Model, learning_rate: float) -> keras.Model:
     loss = "binary_crossentropy" if model.output_shape[-1] == 1 else "categorical_crossentropy"
     model.compile(keras.optimizers.Adam(learning_rate), loss)
     return model
+
+
+def _forget_kernels() -> None:
+    """TensorFlow keeps a kernel for every shape of variable it has made: 10 MB an architecture.
+
+    This is the part of `keras.backend.clear_session` that leaves the user's own state alone.
+    """
+    if keras.backend.backend() == "tensorflow":
+        from tensorflow.python.eager import context
+
+        context.context().clear_kernel_cache()
 
 
 @contextmanager
@@ -48,3 +61,5 @@ def compiled_like(model: keras.Model, learning_rate: float, rebuild: Any) -> Ite
         _idle[key] = twin
         if len(_idle) > _MOST_IDLE:
             del _idle[next(iter(_idle))]
+            if next(_retired) % _MOST_IDLE == 0:
+                _forget_kernels()

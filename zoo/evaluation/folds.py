@@ -11,9 +11,7 @@ Split = tuple[np.ndarray, np.ndarray]
 
 
 def _deal(labels: Any, groups: Any, shares: np.ndarray, seed: int | None) -> np.ndarray:
-    """A part for each row. Subjects go, largest first, to the part that lacks their
-    classes most.
-    """
+    """A part for each row. Subjects go, largest first, where their classes are scarcest."""
     classes = pd.factorize(labels)[0]
     subjects = np.arange(len(classes)) if groups is None else pd.factorize(groups)[0]
     counts = np.zeros((subjects.max() + 1, classes.max() + 1))

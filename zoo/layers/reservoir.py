@@ -116,9 +116,14 @@ class ESN(keras.layers.RNN):
             "bias": bias_initializer,
         }
         settings = {
-            **{"units": units, "connectivity": connectivity, "leaky": leaky, "use_bias": use_bias},
-            **{"spectral_radius": spectral_radius, "use_norm2": use_norm2},
-            **{"input_scaling": input_scaling, "seed": _own_seed(seed)},
+            "units": units,
+            "connectivity": connectivity,
+            "leaky": leaky,
+            "use_bias": use_bias,
+            "spectral_radius": spectral_radius,
+            "use_norm2": use_norm2,
+            "input_scaling": input_scaling,
+            "seed": _own_seed(seed),
             "activation": keras.activations.serialize(keras.activations.get(activation)),
             **{
                 f"{name}_initializer": keras.initializers.serialize(keras.initializers.get(own))

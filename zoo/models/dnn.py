@@ -27,7 +27,7 @@ def dnn(
     pad_value: float | None = None,
     seed: int | None = None,
 ) -> Model:
-    """ReLU layers of one width: the paper's 5 x 120 if that fits, else what fills the budget."""
+    """ReLU layers of one width: what fills the budget, but at the usual one at most 5 x 120."""
     check_count("layers", layers)
     check_count("steps", steps)
     shapes = resolve_shapes(modalities, static, classes)
@@ -39,7 +39,7 @@ def dnn(
 
     limit = counting.default_budget(shapes) if budget is None else budget
     units = counting.largest_within(limit, lambda scale: max(1, math.ceil(scale)), count)
-    if budget is None and layers == _PAPER_LAYERS:
+    if limit <= counting.default_budget(shapes) and layers == _PAPER_LAYERS:
         units = min(units, _PAPER_UNITS)
     graph = Graph(shapes, pad_value, seed)
     x = graph.join("channels", list(graph.streams.values()))

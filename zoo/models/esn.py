@@ -2,9 +2,7 @@
 
 import keras
 
-from zoo.errors import check_choice
 from zoo.layers.reservoir import ESN
-from zoo.layers.steps import Pool
 from zoo.models import ranking
 from zoo.models.registry import register
 from zoo.models.seeds import Seeds
@@ -26,10 +24,8 @@ def esn(
     seed: int | None = None,
 ) -> ranking.RankingModel:
     """300 units by default. As in the paper, the "radius" is a Frobenius norm if `use_norm2`."""
-    check_choice("pooling", pooling, ("last", "mean"))
     (width,) = ranking.choose_units("esn", channels, units, (300,), architecture, budget)
     seeds = Seeds(seed)
-    given, x, mask = ranking.sequence_scorer(channels)
     reservoir = ESN(
         width,
         connectivity,
@@ -43,7 +39,5 @@ def esn(
         seed=seeds(),
         name="hidden",
     )
-    x = reservoir(x, mask=mask)
-    if pooling == "mean":
-        x = Pool(pooling, name="pool")(x, mask=mask)
+    given, x = ranking.sequence_scorer(channels, reservoir, pooling)
     return ranking.pair_model("esn", given, x, architecture, l2, seeds.glorot())

@@ -9,7 +9,7 @@ import keras
 from keras import layers
 
 from zoo.errors import check_choice, check_count
-from zoo.layers.steps import PaddingMask, ZeroMissing
+from zoo.layers.steps import PaddingMask, Pool, ZeroMissing
 from zoo.models.counting import largest_within
 from zoo.models.model import Model
 
@@ -71,10 +71,13 @@ def feature_scorer(features: int, architecture: str) -> tuple[Any, Any]:
     return given, ZeroMissing(name="filled")(given)
 
 
-def sequence_scorer(channels: int) -> tuple[Any, Any, Any]:
-    """A scorer's input, the same with NaN read as 0, and its padding mask."""
+def sequence_scorer(channels: int, recurrence: Any, pooling: str) -> tuple[Any, Any]:
+    """A scorer's input, and the last or mean state of `recurrence` over its real steps."""
+    check_choice("pooling", pooling, ("last", "mean"))
     given = keras.Input((None, channels), name="sample")
-    return given, ZeroMissing(name="filled")(given), PaddingMask(name="padding")([given])
+    mask = PaddingMask(name="padding")([given])
+    x = recurrence(ZeroMissing(name="filled")(given), mask=mask)
+    return given, x if pooling == "last" else Pool(pooling, name="pool")(x, mask=mask)
 
 
 def pair_model(

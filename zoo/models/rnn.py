@@ -11,23 +11,25 @@ from zoo.models.seeds import Seeds
 def rnn(
     channels: int = 2,
     units: int | None = None,
+    pooling: str = "last",
     architecture: str = "ws",
     l2: float = 1e-3,
     budget: int | None = None,
     seed: int | None = None,
 ) -> ranking.RankingModel:
-    """The last state of a simple tanh RNN, by default of 150 units."""
+    """The last or mean state of a simple tanh RNN, by default of 150 units."""
     (width,) = ranking.choose_units("rnn", channels, units, (150,), architecture, budget)
     seeds = Seeds(seed)
-    given, x, mask = ranking.sequence_scorer(channels)
     penalties = {f"{kind}_regularizer": ranking.penalty(l2) for kind in ("kernel", "recurrent")}
     layer = keras.layers.SimpleRNN(
         width,
         kernel_initializer=seeds.glorot(),
         recurrent_initializer=keras.initializers.Orthogonal(seed=seeds()),
+        return_sequences=pooling == "mean",
         seed=seeds(),
         name="hidden",
         **penalties,
     )
     layer.supports_masking = True
-    return ranking.pair_model("rnn", given, layer(x, mask=mask), architecture, l2, seeds.glorot())
+    given, x = ranking.sequence_scorer(channels, layer, pooling)
+    return ranking.pair_model("rnn", given, x, architecture, l2, seeds.glorot())

@@ -12,9 +12,7 @@ _BLUE = line_style(0)["color"]
 
 
 def plot_overview(data: Sequences) -> Figure:
-    """Lengths, how complete each modality is and, for a cohort, objective against time to
-    reach it.
-    """
+    """Lengths, each modality's completeness and, for a cohort, objective against time taken."""
     waited = data.details.get("days_to_success")
     figure, axes = canvas(3.2, 3, 2 if waited is None else 3, 3)
     longest = max(1, int(np.percentile(data.lengths, 99)))

@@ -54,7 +54,7 @@ def plot_errors(counts: pd.DataFrame) -> Figure:
         positions, [name.replace("nan", "unknown") for name in names], rotation=30, ha="right"
     )
     axis.set(xlabel=literal(counts.index.name), ylabel="Sequences")
-    axis.legend(frameon=False, fontsize="small")
+    figure.legend(frameon=False, fontsize="small", loc="outside right upper")
     return figure
 
 
@@ -83,9 +83,7 @@ def plot_worth(worth: pd.DataFrame) -> Figure:
 
 
 def plot_search(trials: pd.DataFrame) -> Figure:
-    """From `found.trials`: score against k by cross-connection, or else against the trial
-    number.
-    """
+    """From `found.trials`: score against k by cross-connection, or else by trial number."""
     figure, (axis,) = canvas(6.5, 3.6)
     trials = trials.assign(trial=np.arange(1, len(trials) + 1)).dropna(subset="score")
     x = "k" if "k" in trials and trials["k"].notna().all() else "trial"

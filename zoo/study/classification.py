@@ -150,9 +150,7 @@ class ClassificationResult(Result):
         return counts.rename_axis(index=feature, columns=None)
 
     def variants(self) -> pd.DataFrame:
-        """Table 4: mean ROC AUC by type and k, with the plain p of N against the better
-        of A and B.
-        """
+        """Table 4: mean ROC AUC by type and k, and the plain p of N against the best of A and B."""
         cells: dict[tuple[str, str], Any] = {}
         for label, estimator in self._estimators.items():
             own = estimator.get_params()

@@ -17,7 +17,7 @@ _PAPER_OBJECTIVE = {"objective_kg": -4.0}
 def preferred_inputs(
     classifier: Any,
     steps: int = 10,
-    penalty: float = 5.0,
+    penalty: float | None = None,
     static: Mapping[str, float] | None = None,
     iterations: int = 12,
 ) -> pd.DataFrame:
@@ -25,12 +25,13 @@ def preferred_inputs(
 
     Returns a row for each class, step and channel, with `value` in the data's own units and
     `standardised` as the model sees it. Static features are typical unless given; an
-    "objective_kg" is -4, as in the paper. A smaller `penalty` gives larger departures.
+    "objective_kg" is -4, as in the paper. A smaller `penalty` gives larger departures. The paper's
+    is 5; None takes the one at which the confidence rises by about a quarter.
 
     Gradients are central differences of `predict_proba`, so any fitted `Classifier` will do.
     """
     check_count("steps", steps)
-    if not penalty > 0:
+    if penalty is not None and not penalty > 0:
         raise ValueError(f"`penalty` must be positive; got {penalty}.")
     if not hasattr(classifier, "preprocessor_"):
         raise ValueError("Preferred inputs need a fitted classifier.")
@@ -50,14 +51,18 @@ def preferred_inputs(
         values = prepare.scaler.invert(np.concatenate([z + nudges, z - nudges])).reshape(-1, width)
         batch = Sequences.from_flat(values, np.full(count, steps), schema.channels, fixed)
         up, down = np.split(classifier.predict_proba(batch)[:, target], 2)
-        return (up - down).reshape(z.shape) / (2 * _NUDGE) - 2 * penalty * z
+        return (up - down).reshape(z.shape) / (2 * _NUDGE)
 
     channels = [(m, name) for m, names in schema.channels.items() for name in names]
     frames = []
     for target, label in enumerate(classifier.classes_.tolist()):
         z = np.zeros((steps, width))
+        slope = gradient(z, target)
+        # On a plane the top is at slope / (2 penalty): a gain of 1/4, if within 2 deviations.
+        natural = max(2 * np.square(slope).sum(), abs(slope).max() / 4, 1e-9)
+        strength = penalty or natural
         for _ in range(iterations):
-            z += min(0.25 / penalty, 5.0) * gradient(z, target)
+            z += (gradient(z, target) - 2 * strength * z) / (4 * max(strength, natural))
         frame = pd.DataFrame(channels * steps, columns=["modality", "channel"])
         frame.insert(0, "step", np.arange(1, steps + 1).repeat(width))
         frame.insert(0, "label", [label] * len(frame))

@@ -12,14 +12,15 @@ from zoo.files import PathLike, write_csv, write_text
 from zoo.report import html
 
 METRIC_NAMES = {
-    **{"roc_auc": "ROC AUC", "auprc": "AUPRC", "accuracy": "Accuracy", "precision": "Precision"},
-    **{
-        "recall": "Recall",
-        "f1": "F1",
-        "mcc": "MCC",
-        "brier": "Brier",
-        "pair_accuracy": "Pair accuracy",
-    },
+    "roc_auc": "ROC AUC",
+    "auprc": "AUPRC",
+    "accuracy": "Accuracy",
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+    "mcc": "MCC",
+    "brier": "Brier",
+    "pair_accuracy": "Pair accuracy",
 }
 
 
@@ -108,10 +109,9 @@ class Result:
 
     def _opening(self, method: str) -> list[html.Section]:
         note = (
-            f"{method} Scores are means ± standard deviations "
-            "over folds. p is a paired t-test against "
-            f"{self.best}; the corrected one allows for overlapping "
-            "training sets and several comparisons."
+            f"{method} Scores are means ± standard deviations over folds. p is a paired t-test "
+            f"against {self.best}; the corrected one allows for overlapping training sets and "
+            "several comparisons."
         )
         sections = [html.Section("Scores", note, self.summary())]
         if (failed := self.folds["error"].notna()).any():

@@ -94,9 +94,7 @@ def export(estimator: Any, path: PathLike, kind: str | None, steps: int | None) 
             raise RuntimeError(
                 f"The export differs from the model by {difference:.2g}, so nothing was written."
             )
-        if (
-            path.is_dir()
-        ):  # a folder can't replace another in one move; anything of the user's stays
+        if path.is_dir():  # a folder can't replace another in one move; the user's own files stay
             for own in target.iterdir():
                 if own.is_dir() and (path / own.name).exists():
                     (path / own.name).replace(Path(scratch, f"old-{own.name}"))
