@@ -85,3 +85,9 @@ def test_the_simulated_cohort(seed):
     assert data.lengths.min() == 10 < np.median(data.lengths) < data.lengths.mean()
     assert 2300 < len(set(data.groups)) < 2700
     assert data.fingerprint() == zoo.datasets.simulate_weight_goals(3000, seed).fingerprint()
+
+
+def test_other_gender_codes_are_not_misread():
+    daily, profiles, goals = person("a", [(50, 74.9)])
+    with pytest.raises(ValueError, match="'2' is not a known code"):
+        build_cohort(daily, profiles.assign(gender=2), goals)

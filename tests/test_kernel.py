@@ -103,9 +103,12 @@ def test_random_layers_with_gaps(shape, units, gate, sequences, shared, scale):
     ("name", "options"),
     [("xlstm", {"cross": "A"}), ("xlstm", {"pooling": "both"}), ("shlstm", {"pooling": "mean"})],
 )
-@pytest.mark.parametrize("tape", [0, 100_000, 10**7])  # recompute all tiles, some, or none
-def test_a_whole_trunk_is_one_call(name, options, tape, passes, monkeypatch):
+@pytest.mark.parametrize(  # recompute all tiles, some of the small ones, or none
+    ("tape", "tile_rows"), [(0, 8192), (200_000, 30), (10**7, 8192)]
+)
+def test_a_whole_trunk_is_one_call(name, options, tape, tile_rows, passes, monkeypatch):
     monkeypatch.setattr(lstm, "_TAPE_LIMIT", tape)
+    monkeypatch.setattr(lstm, "_TILE_ROWS", tile_rows)
     model, (x, _) = zoo.build(name, seed=0, dropout=0.0, **options), batch(70, 4)
     for modality in ("weight", "sleep", "steps"):
         x[modality][0], x[modality][1, :2], x[modality][2:40, 3:] = np.nan, np.nan, np.nan

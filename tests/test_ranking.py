@@ -203,3 +203,15 @@ def test_a_study_of_pairs(breathing, tmp_path):
     assert "On simulated data" in result.save(tmp_path).read_text()
     with pytest.raises(ValueError, match="subjects; got 1"):
         zoo.compare(["esn"], breathing[breathing.groups == 0])
+
+
+def test_named_channels_are_matched_by_name():
+    a, b = np.random.default_rng(0).normal(size=(2, 40, 6, 1))
+    data = zoo.Sequences({"a": a, "b": b})
+    pairs = zoo.Pairs.from_ratings(data, a.mean(axis=(1, 2)), np.arange(40) // 5, kind="sequences")
+    ranker = quick().fit(pairs)
+    expected = ranker.score_samples(data)
+    np.testing.assert_array_equal(ranker.score_samples(data.select(["b", "a"])), expected)
+    np.testing.assert_array_equal(ranker.score_samples(np.concatenate([a, b], -1)), expected)
+    with pytest.raises(ValueError, match=r"b\[0\]"):
+        ranker.score_samples(zoo.Sequences({"a": a, "c": b}))

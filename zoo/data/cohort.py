@@ -92,6 +92,8 @@ def _follow(goals: pd.DataFrame, weights: pd.Series) -> pd.DataFrame:
 
 def _profiles(profiles: pd.DataFrame, users: pd.Index) -> pd.DataFrame:
     gender = cells.text_of(column(profiles, "gender")).str.lower().str.removesuffix(".0")
+    if (coded := gender.str.isdigit() & ~gender.isin(_GENDERS)).any():
+        cells.refuse(gender, coded, "is not a known code. Use f and m, or 1 for f and 0 for m.")
     people = pd.DataFrame(
         {
             "height_cm": _numbers(profiles, "height_cm"),

@@ -53,9 +53,7 @@ def recordings_in(
     seconds: float | None = None,
     prefer: Sequence[Any] | None = None,
 ) -> tuple[Samples, pd.DataFrame]:
-    """The table's recordings, and each one's subject, condition and name. See
-    `Pairs.from_frame`.
-    """
+    """Recordings, and each one's subject, condition and name. See `Pairs.from_frame`."""
     frame, subjects = without_empty_rows(frame, subject)
     about = pd.DataFrame({"subject": subjects.to_numpy()})
     if condition is not None:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from zoo.data import arrays, ragged
-from zoo.data.sequences import Sequences
+from zoo.data.sequences import Sequences, numbered
 from zoo.errors import check_choice
 
 KINDS = ("rr", "features", "sequences")
@@ -110,8 +110,12 @@ def read_samples(samples: Any, kind: str, unit: str = "ms") -> Samples:
     if kind == "rr":
         return read_intervals(samples, unit)
     if kind == "sequences":
-        data = samples if isinstance(samples, Sequences) else Sequences({"samples": samples})
-        return Samples(kind, data.values, data.lengths)
+        data = samples if isinstance(samples, Sequences) else Sequences({"x": samples})
+        channels = [name for own in data.channels.values() for name in own]
+        if len(set(channels)) < len(channels):
+            channels = [f"{m} {name}" for m, own in data.channels.items() for name in own]
+        unnamed = channels == numbered(next(iter(data.channels)), len(channels))
+        return Samples(kind, data.values, data.lengths, None if unnamed else channels)
     values = arrays.finite_floats(samples, "The features")
     if values.ndim != 2:
         raise ValueError(f"Features must have shape (samples, features); got {values.shape}.")

@@ -63,9 +63,7 @@ def _members(file: Path, pattern: str) -> Iterator[tuple[str, bytes]]:
 
 
 def find_matching(root: Path, pattern: str, archives: str = "*") -> dict[PurePosixPath, bytes]:
-    """Files whose path ends like `pattern`, loose or else inside `archives`. Nothing is
-    unpacked.
-    """
+    """Files whose path ends like `pattern`, loose or else in `archives`, which stay packed."""
     ending = f"*/{pattern}"
     files = sorted(root.absolute().rglob("*")) if root.is_dir() else [root.absolute()]
     loose = [path for path in files if fnmatch.fnmatch(path.as_posix(), ending) and path.is_file()]

@@ -58,9 +58,7 @@ def _days(
 
 
 def simulate_weight_logs(n: int = 2000, seed: int = 0) -> tuple[pd.DataFrame, ...]:
-    """Simulated daily logs, profiles and objectives, from which `build_cohort` makes n
-    sequences.
-    """
+    """Simulated logs, profiles and objectives, from which `build_cohort` makes n sequences."""
     check_count("n", n)
     rng = np.random.default_rng(seed)
     user = np.cumsum((rng.random(n) > 0.17).astype(int))  # one episode in six is a returning user's

@@ -15,6 +15,13 @@ _ROUNDS = 20
 _PARTS = ("start", "transitions", "means", "variances")
 
 
+def _posteriors(forward: np.ndarray, backward: np.ndarray) -> np.ndarray:
+    """As hmmlearn's, without the call to `scipy.special.logsumexp` that is half of its time."""
+    logs = forward + backward
+    odds = np.exp(logs - logs.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
 def fit_markov(data: Sequences, states: int, seed: int) -> tuple[np.ndarray, ...]:
     from hmmlearn.hmm import GaussianHMM
     from sklearn.cluster import kmeans_plusplus
@@ -27,6 +34,7 @@ def fit_markov(data: Sequences, states: int, seed: int) -> tuple[np.ndarray, ...
     # The priors keep a state that is never visited from dividing by zero.
     priors = {"startprob_prior": 1.01, "transmat_prior": 1.01, "means_weight": 0.01}
     model = GaussianHMM(states, "diag", n_iter=1, init_params="", **priors)
+    model._compute_posteriors_log = _posteriors
     model.startprob_ = np.full(states, 1 / states)
     model.transmat_ = 0.5 * np.eye(states) + 0.5 / states
     pool = np.resize(x, (max(len(x), states), x.shape[1]))

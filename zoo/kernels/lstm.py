@@ -1,5 +1,6 @@
 """A whole network of LSTM layers as one forward and one backward call."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -9,11 +10,13 @@ from zoo.kernels import lstm_tiles, scratch
 from zoo.kernels.lstm_cell import GRADIENT_ROWS, NODE, TILE, gate_width, joined_width
 from zoo.kernels.lstm_tiles import SEQUENCE
 from zoo.kernels.matmul import packed_size
-from zoo.kernels.simd import padded
+from zoo.kernels.simd import LANES, padded
 from zoo.kernels.threads import run_shares, thread_count
 
 # Floats of activations kept for the backward pass, which computes the rest again tile by tile.
-_TAPE_LIMIT = 64_000_000
+_TAPE_LIMIT = 72_000_000
+_TILE_ROWS = 8192  # long sequences go in smaller tiles, so that working memory stays reusable
+_GATE_COST = 2000  # multiply-adds that take as long as the gates of one vector of units
 
 
 class Cell(NamedTuple):
@@ -54,6 +57,8 @@ class Network:
                 rates += [cell.dropout] * node["inputs"]
                 keys += [(cell.serial << 20) + column for column in range(node["inputs"])]
             self._place(node, int(node["inputs"]), cell.units)
+        vectors = sum(padded(cell.units) for cell in cells) // LANES
+        self.step_cost = self.sizes["weights"] + _GATE_COST * vectors
         self.tables = (nodes, np.array(sources, np.intp))
         self.dropout = (np.array(rates, np.float32), np.array(keys, np.uint64))
 
@@ -120,9 +125,12 @@ class Pass:
         self.borrowed: list[np.ndarray] = []
         self.lengths = mask.sum(axis=1, dtype=np.intp)
         order = np.argsort(-self.lengths, kind="stable")[: np.count_nonzero(self.lengths)]
-        threads = thread_count(int(self.lengths.sum()) * len(self.weights), thread_limit)
+        threads = thread_count(int(self.lengths.sum()) * network.step_cost, thread_limit)
         threads = max(1, min(threads, len(order)))
         self.shares = [order[first::threads].copy() for first in range(threads)]
+        self.tile = TILE
+        while self.tile > TILE // 4 and self._largest_tile(self.shares[0]) > _TILE_ROWS:
+            self.tile //= 2
         self.spaces: list[tuple[Any, ...]] = []
         dropout = lstm_tiles.draw_dropout(*network.dropout, len(mask), seed)
         panels = self._packed("panels")
@@ -139,14 +147,19 @@ class Pass:
         return panels
 
     def _largest_tile(self, share: np.ndarray) -> int:
-        return int(self.lengths[share[:TILE]].sum())
+        return int(self.lengths[share[: self.tile]].sum())
 
-    def _space(self, share: np.ndarray, kept_floats: int, recording: bool) -> tuple[Any, ...]:
+    def _space(self, share: np.ndarray, floats: int, recording: bool) -> tuple[Any, ...]:
+        """Room for the first tiles that fit in `floats`. The last place serves all later ones."""
         row = self.network.sizes["tape"] if recording else self.network.outputs_size
-        rows = int(self.lengths[share].sum())
-        kept = min(rows, kept_floats // row)
-        spare = self._largest_tile(share) if kept < rows else 0
-        return self._take((kept + spare) * row), row, kept, self._take(self.network.work_size)
+        lengths = self.lengths[share].tolist()
+        ends = [0]
+        for first in range(0, len(lengths), self.tile):
+            ends.append(ends[-1] + sum(lengths[first : first + self.tile]))
+        places = min(max(1, bisect_right(ends, floats // row) - 1), len(ends) - 1)
+        kept = ends[places] if floats and places == len(ends) - 1 else ends[places - 1]
+        tape, work = self._take(ends[places] * row), self._take(self.network.work_size)
+        return tape, row, kept, work, self.tile
 
     def forward(self, keep: bool = False) -> list[np.ndarray]:
         """One array a tap. `keep` makes a following `backward` faster."""

@@ -11,7 +11,6 @@ from numba.extending import register_jitable
 
 from zoo.kernels import lstm_cell
 from zoo.kernels.jit import kernel
-from zoo.kernels.lstm_cell import TILE
 from zoo.kernels.matmul import pack
 from zoo.kernels.simd import LANES, at, load, padded, splat, store
 
@@ -138,7 +137,7 @@ def _exchange(
 def _tile(share: Any, lengths: Any, space: Any, first: int, used: int) -> Any:
     """A tile's sequences and starts, its place on the tape, and whether that place is its own."""
     tape, row_size, kept_rows = space[0], space[1], space[2]
-    sequences = share[first : first + TILE]
+    sequences = share[first : first + space[4]]
     starts = _starts(sequences, lengths)
     kept = used + starts[-1] <= kept_rows
     return sequences, starts, at(tape, (used if kept else kept_rows) * row_size), kept
@@ -148,7 +147,7 @@ def _tile(share: Any, lengths: Any, space: Any, first: int, used: int) -> Any:
 def forward(tables: Any, taps: Any, batch: Any, share: Any, space: Any, outputs: Any) -> None:
     """Add to `outputs`, recording the tiles that fit in the tape's kept rows."""
     used = 0
-    for first in range(0, len(share), TILE):
+    for first in range(0, len(share), space[4]):
         sequences, starts, tape, kept = _tile(share, batch[1], space, first, used)
         used += starts[-1] * kept
         _run_layers(tables, batch, sequences, starts, (tape, at(space[3], 0)), kept)
@@ -163,7 +162,7 @@ def backward(tables: Any, taps: Any, batch: Any, share: Any, space: Any, flows: 
     d_outputs, d_inputs, first_rows, transposed, d_block, sums = flows
     nodes, lengths, work, d_tape = tables[0], batch[1], at(space[3], 0), at(d_block, 0)
     used = 0
-    for first in range(0, len(share), TILE):
+    for first in range(0, len(share), space[4]):
         sequences, starts, tape, kept = _tile(share, lengths, space, first, used)
         used += starts[-1] * kept
         if not kept:

@@ -5,7 +5,7 @@ import threading
 import numpy as np
 
 _ALIGNMENT = 16  # floats in a cache line
-_MOST_KEPT = 100_000_000  # floats
+_MOST_KEPT = 128_000_000  # floats
 _spare: list[np.ndarray] = []
 _lock = threading.Lock()
 

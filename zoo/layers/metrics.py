@@ -25,9 +25,7 @@ class PairAccuracy(keras.metrics.Mean):
 
 @keras.saving.register_keras_serializable("zoo")
 class MatthewsCorrelation(keras.Metric):
-    """For one sigmoid column or `classes` softmax columns, with class numbers or one-hot
-    targets.
-    """
+    """For a sigmoid column or `classes` softmax columns; targets are numbers or one-hot."""
 
     def __init__(
         self, classes: int = 2, threshold: float = 0.5, name: str = "mcc", dtype: Any = None

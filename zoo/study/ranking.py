@@ -66,9 +66,7 @@ class RankingResult(Result):
         return pd.DataFrame({"condition": np.where(sides[0] >= sides[1], "preferred", "other")})
 
     def agreement(self) -> pd.DataFrame:
-        """Mean Kendall tau between orderings of a fold's recordings; on the diagonal, between
-        seeds.
-        """
+        """Mean Kendall tau between models' orderings in a fold; on the diagonal, between seeds."""
         taus: dict[tuple[str, str], list[float]] = {}
         for _, fold in self.scores.groupby("fold"):
             orderings = [
@@ -83,9 +81,7 @@ class RankingResult(Result):
         return matrix
 
     def binary_flaws(self) -> pd.DataFrame:
-        """For binary models: Kendall tau between two pivots' orderings, and the share of cyclic
-        triples.
-        """
+        """For binary models: Kendall tau between two pivots' orderings; cyclic triples' share."""
         flaws = self.runs.reindex(columns=["model", "pivot_kendall", "cyclic_triples"])
         return flaws.groupby("model", sort=False).mean().dropna(how="all")
 
