@@ -11,15 +11,14 @@ from zoo.report.canvas import png
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1b1f23; background: white;
-       max-width: 72rem; margin: 2rem auto; padding: 0 1rem }
+       max-width: 84rem; margin: 2rem auto; padding: 0 1rem }
 h2 { margin: 2.2rem 0 0; font-size: 1.2rem }
 p { max-width: 52rem; color: #444 }
 .lead { font-size: 1.2rem; color: inherit; border-left: 4px solid #0072b2; padding-left: 1rem }
 .scroll { overflow-x: auto }
 table { border-collapse: collapse; font-size: .8rem; font-variant-numeric: tabular-nums }
-th, td { padding: .3rem .5rem; border-bottom: 1px solid #ddd; text-align: right;
-         white-space: nowrap }
-tbody th { text-align: left }
+th, td { padding: .3rem .5rem; border-bottom: 1px solid #ddd; text-align: right }
+tbody th { text-align: left; white-space: nowrap }
 img { max-width: 100% }
 """
 

@@ -235,9 +235,8 @@ class ClassificationResult(Result):
             sections.append(Section(f"Errors by {feature}", note, self.plot_errors(feature)))
         for model, plan in list(self.plans.items())[:1]:
             figures = report.plot_architecture(plan), report.architecture_table(plan)
-            sections.append(
-                Section(f"Architecture of {model}", "Its widths in the first fold.", *figures)
-            )
+            note = "Its widths in the first fold, beside the paper's LSTM on the same inputs."
+            sections.append(Section(f"Architecture of {model}", note, *figures))
         trials = self.trials if search is None else search.trials
         if trials is not None:
             note = (
