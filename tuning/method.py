@@ -97,7 +97,7 @@ def _oracle_maker(job: Job, folder: Path, extra: Any, **oracle: Any) -> tuple[An
         estimator.set_params(scores=scores)
     space = EstimatorSpace(estimator, job.data, extra)
     # A worker learns nothing from its chief but a trial's values.
-    space.hp.Fixed("_data", job.data.fingerprint())
+    space.hp.Fixed("_data", job.fingerprint)
     for name, score in (scores or {}).items():
         space.hp.Fixed(SCORE_PREFIX + name, float(score))
     return partial(BudgetOracle, space, OBJECTIVE, hyperparameters=space.hp, **oracle), scores
@@ -159,7 +159,7 @@ def search(
         if "chief" not in role:
             resumed_tuner(BudgetOracle(None, OBJECTIVE), job, scratch).search()
             raise SystemExit(0)  # only the chief has a result
-        identity = {"data": data.fingerprint(), **dict(sorted(estimator.get_params().items()))}
+        identity = {"data": job.fingerprint, **dict(sorted(estimator.get_params().items()))}
         identity |= {"validation": validation, "folds": folds, "seeds": seeds}
         identity |= {"hyperparameters": extra.get_config()["space"]}
         folder = stack.enter_context(

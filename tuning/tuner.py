@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import keras_tuner
@@ -26,6 +27,10 @@ class Job:
     seeds: int
     verbose: bool
 
+    @cached_property
+    def fingerprint(self) -> str:
+        return str(self.data.fingerprint())
+
     def configured(self, values: dict[str, Any]) -> Any:
         options = as_options(values)
         scores = {
@@ -34,7 +39,7 @@ class Job:
         return clone(self.estimator).set_params(**options, **({"scores": scores} if scores else {}))
 
     def evaluate(self, values: dict[str, Any]) -> dict[str, float]:
-        if values["_data"] != self.data.fingerprint():
+        if values["_data"] != self.fingerprint:
             raise keras_tuner.errors.FatalValueError("This worker has other data than its chief.")
         scores = []
         for train, test in self.splits:

@@ -18,6 +18,11 @@ def check_choice(argument: str, value: object, choices: Iterable[object]) -> Non
         raise ValueError(f"Unknown {argument} {value!r}. {suggest(value, choices)}")
 
 
+def check_modality_name(name: object) -> None:
+    if not isinstance(name, str) or name in ("", "static"):
+        raise ValueError(f"A modality's name must be text other than 'static'; got {name!r}.")
+
+
 def check_count(argument: str, value: object, least: int = 1) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise ValueError(f"`{argument}` must be a whole number, at least {least}; got {value!r}.")

@@ -8,6 +8,7 @@ import pandas as pd
 
 from zoo.data import ragged
 from zoo.data.limits import check_limit
+from zoo.errors import check_modality_name
 
 
 def finite_floats(values: Any, what: str) -> np.ndarray:
@@ -53,8 +54,7 @@ def join_modalities(modalities: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarr
     flats = {name: flatten(values, f"Modality {name!r}") for name, values in modalities.items()}
     first, (_, lengths) = next(iter(flats.items()))
     for name, (flat, own) in flats.items():
-        if not isinstance(name, str) or name in ("", "static"):
-            raise ValueError(f"A modality's name must be text other than 'static'; got {name!r}.")
+        check_modality_name(name)
         if not flat.shape[1]:
             raise ValueError(f"Modality {name!r} has no channels.")
         if len(own) != len(lengths):
@@ -87,7 +87,7 @@ def real_rows(
             or ((lengths < 0) | (lengths > stored) | (lengths % 1 > 0)).any()
         ):
             raise ValueError("`lengths` needs one whole number a sequence, from 0 to its size.")
-        inside = ragged.ranges(np.zeros_like(stored), stored) < np.repeat(lengths, stored)
+        inside = ragged.positions(stored) < np.repeat(lengths, stored)
         if pad_value is None and _is_left_padded(values, stored, lengths, inside):
             raise ValueError(
                 "`lengths` counts from the start, but these sequences look zero-padded at the "

@@ -12,6 +12,16 @@ def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return np.repeat(starts - starts_of(lengths), lengths) + np.arange(lengths.sum())
 
 
+def rows_of(lengths: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """The rows of the chosen sequences, in the order chosen."""
+    return ranges(starts_of(lengths)[chosen], lengths[chosen])
+
+
+def positions(lengths: np.ndarray) -> np.ndarray:
+    """For each row, its place within its sequence."""
+    return ranges(np.zeros_like(lengths), lengths)
+
+
 def owners(lengths: np.ndarray) -> np.ndarray:
     """For each row, the number of its sequence."""
     return np.repeat(np.arange(len(lengths)), lengths)

@@ -27,7 +27,7 @@ class Samples:
         return len(self.lengths)
 
     def __getitem__(self, chosen: np.ndarray) -> "Samples":
-        rows = ragged.ranges(ragged.starts_of(self.lengths)[chosen], self.lengths[chosen])
+        rows = ragged.rows_of(self.lengths, chosen)
         return replace(self, values=self.values.take(rows, axis=0), lengths=self.lengths[chosen])
 
     def keep_rows(self, kept: np.ndarray) -> "Samples":

@@ -122,7 +122,7 @@ class Sequences:
             key = key[0]
         chosen = np.atleast_1d(np.arange(len(self))[key])
         part = copy.copy(self)
-        rows = ragged.ranges(ragged.starts_of(self.lengths)[chosen], self.lengths[chosen])
+        rows = ragged.rows_of(self.lengths, chosen)
         part.values = self.values.take(rows, axis=0)
         for name in ("lengths", "static", "labels", "groups", "ids"):
             if (own := getattr(self, name)) is not None:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from zoo.data import hrv
 from zoo.data.pairs import Pairs
-from zoo.datasets.sources import locate, read_matching
+from zoo.datasets.sources import SIMULATED, locate, read_matching
 from zoo.errors import check_choice, check_count
 from zoo.files import PathLike
 
@@ -114,5 +114,5 @@ def simulate_breathing(
         beats.append(np.where(time <= seconds, rr.round(), np.nan))
     conditions = np.array(["tense", "neutral", "calm"])[np.digitize(calm, [-0.45, 0.45])]
     pairs = Pairs.from_ratings(np.transpose(beats), calm, subject, conditions=conditions)
-    pairs.source = "Simulated data: no evidence of accuracy on real people."
+    pairs.source = SIMULATED
     return pairs

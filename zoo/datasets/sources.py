@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from zoo.data.limits import check_limit
 from zoo.files import PathLike
 
+SIMULATED = "Simulated data: no evidence of accuracy on real people."
 _TAR_ENDINGS = (".tar", ".tar.gz", ".tgz", ".tar.xz", ".tar.bz2")
 
 

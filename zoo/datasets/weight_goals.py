@@ -12,6 +12,7 @@ from zoo.data import ragged
 from zoo.data.cohort import build_cohort
 from zoo.data.daily import SLEEP
 from zoo.data.sequences import Sequences
+from zoo.datasets.sources import SIMULATED
 from zoo.errors import check_count
 
 PLANTED = {"sleep": 1.5, "weight": 1.2, "steps": 0.35}
@@ -25,7 +26,7 @@ def _days(
     start_kg: np.ndarray,
     habits: dict[str, np.ndarray],
 ) -> pd.DataFrame:
-    episode, day = ragged.owners(lengths), ragged.ranges(0 * lengths, lengths)
+    episode, day = ragged.owners(lengths), ragged.positions(lengths)
     rested, active = habits["sleep"][episode], habits["steps"][episode]
 
     def noise(spread: float) -> np.ndarray:
@@ -105,4 +106,4 @@ def simulate_weight_logs(n: int = 2000, seed: int = 0) -> tuple[pd.DataFrame, ..
 def simulate_weight_goals(n: int = 2000, seed: int = 0) -> Sequences:
     """n simulated sequences with the paper's channels, of which 35% reach their objective."""
     data = build_cohort(*simulate_weight_logs(n, seed))
-    return data.replace(source="Simulated data: no evidence of accuracy on real people.")
+    return data.replace(source=SIMULATED)

@@ -21,9 +21,7 @@ def _mix(batch: Sequences, targets: np.ndarray, rng: np.random.Generator) -> tup
     partner[order] = np.append(order[1:], order[-2:][0])
     share = rng.random(len(batch), np.float32)[:, None] / 2 * (lengths[partner] > 0)[:, None]
     owner = ragged.owners(lengths)
-    place = (ragged.ranges(0 * lengths, lengths) + 0.5) * (
-        lengths[partner] / np.maximum(lengths, 1)
-    )[owner]
+    place = (ragged.positions(lengths) + 0.5) * (lengths[partner] / np.maximum(lengths, 1))[owner]
     rows = ragged.starts_of(lengths)[partner][owner] + place.astype(np.intp)
     values = batch.values.take(rows, axis=0, mode="clip")
     values -= batch.values

@@ -186,7 +186,8 @@ class Classifier(ClassifierMixin, StoredEstimator):
         if self.model not in BASELINES:
             options = self._complete(options, data, preprocessor)
             if self.needs_scores(data):
-                self.check(data)  # before the slow part
+                if registry.is_built_in(self.model):  # bad options fail before the slow part
+                    registry.build(self.model, **options)
                 scores = options["scores"] = self.unimodal_scores(data)
         prepared = self._prepare(preprocessor, data.replace(labels=codes))
         fitted = [

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from zoo.data import ragged
 from zoo.data.sequences import Sequences
 from zoo.errors import check_count
 from zoo.estimators.classical import Baseline
@@ -29,7 +30,7 @@ def fit_markov(data: Sequences, states: int, seed: int) -> tuple[np.ndarray, ...
     order = np.random.default_rng(seed).permutation(np.flatnonzero(data.lengths))
     if not len(order):
         raise ValueError("A class has no measurements at all, so 'ghmm' can't model it.")
-    data = data[order[np.cumsum(data.lengths[order]) - data.lengths[order] < _MOST_STEPS]]
+    data = data[order[ragged.starts_of(data.lengths[order]) < _MOST_STEPS]]
     x = data.values.astype(float)
     # The priors keep a state that is never visited from dividing by zero.
     priors = {"startprob_prior": 1.01, "transmat_prior": 1.01, "means_weight": 0.01}

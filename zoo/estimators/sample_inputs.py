@@ -21,7 +21,7 @@ class Windows(NamedTuple):
     counts: np.ndarray
 
     def of(self, samples: np.ndarray) -> "Windows":
-        chosen = ragged.ranges(ragged.starts_of(self.counts)[samples], self.counts[samples])
+        chosen = ragged.rows_of(self.counts, samples)
         return Windows(self.inputs[chosen], self.counts[samples])
 
     def mean(self, per_window: np.ndarray) -> np.ndarray:
@@ -104,7 +104,7 @@ class SampleInputs:
         samples = samples.keep_rows(self.kept_rows(samples))
         counts = np.maximum(-(-samples.lengths // self.window), 1)
         whole, parts = samples.lengths.repeat(counts), counts.repeat(counts)
-        lengths = whole // parts + (ragged.ranges(0 * counts, counts) < whole % parts)
+        lengths = whole // parts + (ragged.positions(counts) < whole % parts)
         if self.recurrent:
             kind = "sequences" if self.kind == "features" else self.kind
             return Windows(Samples(kind, samples.values, lengths), counts)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from zoo.data.limits import check_limit
 from zoo.data.sequences import Sequences
-from zoo.errors import check_count
+from zoo.errors import check_count, check_modality_name
 
 PAPER_SCORES = {"weight": 0.8062, "sleep": 0.8017, "steps": 0.7418}
 PAPER_XLSTM_BUDGET = 75_089
@@ -22,10 +22,7 @@ class Shapes:
             raise ValueError("`modalities` must name at least one modality.")
         check_limit("modalities", len(self.modalities))
         for name, channels in self.modalities.items():
-            if not isinstance(name, str) or name in ("", "static"):
-                raise ValueError(
-                    f"A modality's name must be text other than 'static'; got {name!r}."
-                )
+            check_modality_name(name)
             check_count(f"modalities[{name!r}]", channels)
         check_count("static", self.static, 0)
         check_count("classes", self.classes, 2)

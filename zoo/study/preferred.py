@@ -61,8 +61,9 @@ def preferred_inputs(
         # On a plane the top is at slope / (2 penalty): a gain of 1/4, if within 2 deviations.
         natural = max(2 * np.square(slope).sum(), abs(slope).max() / 4, 1e-9)
         strength = penalty or natural
-        for _ in range(iterations):
-            z += (gradient(z, target) - 2 * strength * z) / (4 * max(strength, natural))
+        for iteration in range(iterations):
+            slope = gradient(z, target) if iteration else slope
+            z += (slope - 2 * strength * z) / (4 * max(strength, natural))
         frame = pd.DataFrame(channels * steps, columns=["modality", "channel"])
         frame.insert(0, "step", np.arange(1, steps + 1).repeat(width))
         frame.insert(0, "label", [label] * len(frame))

@@ -42,8 +42,8 @@ def _clean(rr: Any, length: Any) -> tuple[Any, Any]:
     return _compact(rr, normal & (beat < length))
 
 
-def _windows(x: Any, length: Any, size: int) -> tuple[Any, Any]:
-    """(batch * windows, size, channels), and each window's weight in its sample's mean."""
+def _windows(x: Any, length: Any, size: int) -> tuple[Any, Any, Any]:
+    """(batch * windows, size, channels), their real steps, and their weights in a sample's mean."""
     count = tf.maximum((length + size - 1) // size, 1)
     number, each = tf.range((tf.shape(x)[1] + size - 1) // size)[None], length // count
     longer = length - each * count
@@ -54,7 +54,7 @@ def _windows(x: Any, length: Any, size: int) -> tuple[Any, Any]:
     inside = tf.range(size) < steps[..., None]
     windows = tf.where(inside[..., None], _take(x, start[..., None] + tf.range(size)), NAN)
     weights = tf.cast(number < count, tf.float32) / tf.cast(count, tf.float32)
-    return tf.reshape(windows, [-1, size, x.shape[2]]), weights
+    return tf.reshape(windows, [-1, size, x.shape[2]]), tf.reshape(inside, [-1, size, 1]), weights
 
 
 def _moments(x: Any, lost: int = 0) -> tuple[Any, Any, Any]:
@@ -184,11 +184,10 @@ class RankerGraph:
 
     def __call__(self, inputs: dict[str, Any]) -> Any:
         x, length = self._compacted(inputs["samples"])
-        windows, weights = _windows(x, length, self.inputs.window)
+        windows, inside, weights = _windows(x, length, self.inputs.window)
         prepared = self._prepared(windows)
         if self.inputs.recurrent:
-            inside = _windows(tf.zeros_like(x[..., :1], tf.float32), length, self.inputs.window)[0]
-            prepared = tf.where(tf.math.is_nan(inside), NAN, prepared)
+            prepared = tf.where(inside, prepared, NAN)
         scores = self.models[0](prepared, training=False)
         return tf.reduce_sum(tf.reshape(scores, tf.shape(weights)) * weights, 1)
 
