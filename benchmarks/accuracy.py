@@ -1,107 +1,96 @@
-"""Accuracy on the public sets, which must be in the folder that ZOO_DATA names."""
+"""Accuracy on the real tasks, for the zoo and its peers on the same splits."""
 
-import os
+import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-CHANGES = [
-    {},
-    {"skip": False},
-    {"mixup": False},
-    {"small_start": False},
-    {"pooling": "last"},
-    {"gaps": "none"},
-    {"gaps": "both"},
-    {"scaling": "standard"},
-    {"averaging": 0.0},
-    {"modality_dropout": 0.15},
-    {"ensemble": 3},
-]
+from benchmarks.harness import in_new_process, peak_megabytes
 
-
-def _folder(name):
-    return Path(os.environ["ZOO_DATA"], name)
+RESULTS = Path("benchmark-results")
+TASKS = ["icu", "sepsis", "stress", "activity", "few", "transitions", "pulse"]
+DENSE = TASKS[2:]
+SEARCH_SECONDS = {"usual": 180, "sepsis": 600}
+MODELS = ["xlstm", "lstm", "shlstm", "gbdt", "linear", "rocket"]
+# The tasks that each contender can do in reasonable time.
+CONTENDERS = {
+    **dict.fromkeys(["lightgbm", *MODELS, "search"], TASKS),
+    **{"minirocket": DENSE, "rocket": DENSE, "fcn": ["activity", "few"]},
+}
 
 
-def _row(*cells):
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
-
-
-def _spread(values):
-    return f"{np.mean(values):.3f} ± {np.std(values, ddof=1):.3f}"
-
-
-def choices():
-    """Each default against its alternative, on 4 folds of PhysioNet set a and of sp_sw_har."""
-    import zoo
-
-    sets = (
-        zoo.datasets.physionet2012(_folder("physionet2012"), "a"),
-        zoo.datasets.sp_sw_har(_folder("sp_sw_har")),
-    )
-    for change in CHANGES:
-        first, second = (
-            zoo.compare(
-                ["xlstm"], data, 4, k=0, n_jobs=2, verbose=False, **{"skip": True, **change}
-            ).table.iloc[0]
-            for data in sets
-        )
-        scores = first["roc_auc"], second["roc_auc"], second["accuracy"]
-        _row(change or "base", *(f"{score:.4f}" for score in scores))
-
-
-def _on_set_b(name, seed):
+def _fit_and_predict(task, contender, train, test, seconds):
+    """{row of the table: predictions}."""
     import tuning
     import zoo
-    from zoo.evaluation.scores import all_scores
+    from benchmarks import accuracy_peers
 
-    a, b = (zoo.datasets.physionet2012(_folder("physionet2012"), subset) for subset in "ab")
-    if name == "xlstm, tuned":
-        fitted = tuning.search(a, seed=seed, verbose=False).best
+    regresses = task == "pulse"
+    if contender == "lightgbm":
+        return {contender: accuracy_peers.lightgbm(train, test, regresses)}
+    if contender == "search":
+        found = tuning.search(train, seconds=seconds, verbose=False)
+        print(found, found.blend, sep="\n", flush=True)
+        models = {"found.best": found.best, "found.blend": found.blend}
+    elif regresses:
+        models = {contender: zoo.Regressor(contender, intervals=False, verbose=False).fit(train)}
     else:
-        fitted = zoo.Classifier(name, seed=seed, verbose=False).fit(a)
-    scores = all_scores(b.labels, fitted.predict_proba(b), fitted.predict(b), 1)
-    return scores["roc_auc"], scores["auprc"], scores["brier"], fitted.parameters_ or 0
-
-
-def physionet():
-    """Fit on PhysioNet set a and score set b, with seeds 0, 1 and 2."""
-    from joblib import Parallel, delayed
-
-    names = ["xlstm, tuned", "xlstm", "shlstm", "lstm", "dnn", "gbdt", "rf", "svm", "ghmm"]
-    jobs = (delayed(_on_set_b)(name, seed) for name in names for seed in range(3))
-    runs = Parallel(2, return_as="generator")(jobs)
-    for name in names:
-        *scores, parameters = np.transpose([next(runs) for _ in range(3)])
-        _row(name, *map(_spread, scores), f"{parameters.max():,.0f}")
-
-
-def activity():
-    """Every classifier on sp_sw_har, with 5 folds by subject."""
-    import zoo
-
-    print(
-        zoo.compare(None, zoo.datasets.sp_sw_har(_folder("sp_sw_har")), 5, n_jobs=2, verbose=False)
-        .summary()
-        .to_string()
-    )
-
-
-def rankers():
-    """Pair accuracy on GUDB and the meditation data: 5 folds by subject; 5 seeds if frozen."""
-    import zoo
-
-    models = {
-        "esn": "esn",
-        "esn (paper)": zoo.Ranker("esn", protocol="paper"),
-        "elm": "elm",
-        "binary elm": zoo.Ranker("elm", architecture="bin"),
+        models = {contender: zoo.Classifier(contender, verbose=False).fit(train)}
+    return {
+        name: model.predict(test)[:, None] if regresses else model.predict_proba(test)
+        for name, model in models.items()
     }
-    for pairs in (
-        zoo.datasets.gudb(_folder("gudb")),
-        zoo.datasets.meditation(_folder("physionet_meditation")),
-    ):
-        frozen = zoo.compare(models, pairs, 5, seeds=5, verbose=False)
-        print(pairs, frozen, frozen.binary_flaws(), frozen.runs["rule"].value_counts(), sep="\n")
-        print(zoo.compare(["mlp", "rnn"], pairs, 5, seeds=1, verbose=False), flush=True)
+
+
+def _run(task, contender, seconds):
+    """Each split's predictions go to a file of their own, so that a run resumes."""
+    from benchmarks import accuracy_peers, tasks
+    from zoo.storage import archive
+
+    for number, (train, test) in enumerate(tasks.SEQUENCE_TASKS[task]()):
+        if (file := RESULTS / task / f"{contender}-{number}.zip").exists():
+            continue
+        if contender in ("minirocket", "fcn"):
+            scores, spent, peak = accuracy_peers.aeon(contender, train, test, task == "pulse")
+            predictions = {contender: scores}
+        else:
+            start = time.perf_counter()
+            predictions = _fit_and_predict(task, contender, train, test, seconds)
+            spent, peak = time.perf_counter() - start, peak_megabytes()
+        facts = {"labels": test.labels, "seconds": spent, "megabytes": peak}
+        archive.write(file, {"predictions": predictions, **facts})
+    (RESULTS / task / f"{contender}.done").touch()
+
+
+def _table():
+    from benchmarks import tasks
+    from zoo.storage import archive
+
+    rows = []
+    for done in RESULTS.glob("*/*.done"):
+        task = done.parent.name
+        splits = [archive.read(file)[0] for file in done.parent.glob(f"{done.stem}-*.zip")]
+        labels = np.concatenate([split["labels"] for split in splits])
+        seconds = sum(split["seconds"] for split in splits)
+        peak = max(split["megabytes"] for split in splits)
+        for name in splits[0]["predictions"]:
+            pooled = np.vstack([split["predictions"][name] for split in splits])
+            rows.append((name, task, tasks.score(task, labels, pooled), seconds, peak))
+    frame = pd.DataFrame(rows, columns=["model", "task", "score", "seconds", "megabytes"])
+    for column, digits in (("score", 3), ("seconds", 1), ("megabytes", 0)):
+        table = frame.pivot(index="model", columns="task", values=column)
+        print(column, table.reindex(columns=TASKS).round(digits).to_string(na_rep=""), sep="\n")
+
+
+def accuracy(tasks=TASKS, contenders=tuple(CONTENDERS), seconds=None):
+    """Every task of sequences, with scores, seconds and memory. It resumes. Needs ZOO_DATA."""
+    for task in tasks:
+        limit = seconds or SEARCH_SECONDS.get(task, SEARCH_SECONDS["usual"])
+        for contender in contenders:
+            if (
+                task in CONTENDERS[contender]
+                and not (RESULTS / task / f"{contender}.done").exists()
+            ):
+                in_new_process(_run, task, contender, limit)
+    in_new_process(_table)

@@ -5,6 +5,7 @@ import io
 import tempfile
 import time
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,16 +24,20 @@ def _row(title, job, inputs):
     print(f"| {title} | {' | '.join(f'{_seconds(job, own):.2f}' for own in inputs)} |", flush=True)
 
 
+def _short(estimator):
+    return estimator.set_params(verbose=False, **{"epochs": 2} if estimator.takes("epochs") else {})
+
+
 def _estimators():
     import zoo
 
     sets = [zoo.datasets.simulate_weight_goals(n) for n in (200, 2000, 20_000)]
-    for name in ("xlstm", "shlstm", "lstm", "dnn", "svm", "rf", "ghmm", "gbdt"):
-        own = zoo.Classifier(name, epochs=2, verbose=False)
+    for name in ("xlstm", "shlstm", "lstm", "dnn", "svm", "rf", "ghmm", "gbdt", "linear", "rocket"):
+        own = _short(zoo.Classifier(name))
         _row(f"{name}: fit and predict", lambda data, own=own: own.fit(data).predict(data), sets)
     sets = [zoo.datasets.simulate_breathing(n) for n in (7, 70, 700)]
     for name in ("esn", "elm", "mlp", "rnn"):
-        own = zoo.Ranker(name, epochs=2, verbose=False)
+        own = _short(zoo.Ranker(name))
         _row(f"{name}: fit and score", lambda pairs, own=own: own.fit(pairs).score(pairs), sets)
 
 
@@ -55,7 +60,10 @@ def _commands(folder):
         f"tune {table} --trials 2 --out t.zoo",
         f"compare {table} --models rf lstm --folds 2",
         "predict m{n}.zoo {n}.csv",
-        "explain m{n}.zoo",
+        "explain m{n}.zoo {n}.csv --most 20",
+        f"fit {table} --task regression --out r.zoo",
+        f"fit {table} --window 7 --stride 7 --out w{{n}}.zoo",
+        "predict w{n}.zoo {n}.csv",
         "rank rr{n}.csv --subject subject --condition rating --recording index --value rr",
     ):
 
@@ -67,14 +75,14 @@ def _commands(folder):
             ):
                 assert main(line.format(n=n).split()) == 0, errors.getvalue()
 
-        _row(f"zoo {line.split()[0]}", run, sizes)
+        _row(f"zoo {line.replace(table, 'TABLE')[:40]}", run, sizes)
 
 
 def _cohort(users=15_000, days=365):
     import pandas as pd
 
     import zoo
-    from zoo.data.daily import CHANNELS
+    from zoo.readers.daily import CHANNELS
 
     rng, start = np.random.default_rng(0), np.datetime64("2020-01-01")
     daily = pd.DataFrame(rng.normal(80, 0.2, (users * days, len(CHANNELS))), columns=CHANNELS)
@@ -114,7 +122,10 @@ def _write_health_export(path, size=10**9):
 def _read_health_export(path):
     import zoo
 
-    before, seconds = peak_megabytes(), _seconds(zoo.datasets.apple_health, path)
+    before, seconds = (
+        peak_megabytes(),
+        _seconds(partial(zoo.datasets.apple_health, timezone="UTC"), path),
+    )
     memory = f"{peak_megabytes() - before:.0f} MB above the {before:.0f} MB of `import zoo`"
     print(f"| Apple Health, 1 GB of steps | {seconds:.0f} s, {memory} |", flush=True)
 

@@ -20,7 +20,8 @@ def _our_search(folder):
 
     data = zoo.datasets.physionet2012(Path(os.environ["ZOO_DATA"], "physionet2012"), "a")
     options = {"epochs": EPOCHS, "batch_size": BATCH, "patience": None, "verbose": False}
-    options |= {"pooling": "last", "skip": False}  # as the stock layers have
+    options |= {"pooling": "last", "skip": False, "features": False}  # as the stock layers have
+    options |= {"dropout": 0.2, "mixup": True, "validation": 0.2, "stop_early": False}
     found = tuning.search(data, folder / "zoo", max_trials=TRIALS, scores=SCORES, **options)
     np.savez(folder / "data.npz", labels=data.labels, **found.best.model_inputs(data))
     return found.best.build_options_, found.trials[["k", "cross"]].to_dict("records")
@@ -72,14 +73,14 @@ def search():
 def _many_trials():
     import tuning
     import zoo
-    from tuning.tuner import Job
+    from tuning.trials import Job
 
     peaks, evaluate = [], Job.evaluate
     Job.evaluate = lambda job, values: peaks.append(peak_megabytes()) or evaluate(job, values)
     scores = {"weight": 0.8, "sleep": 0.85, "steps": 0.7}
     data = zoo.datasets.simulate_weight_goals(100)
     more = {"pooling": ["both", "last"]}  # k and the type alone give fewer than 100 architectures
-    options = {"scores": scores, "epochs": 1, "verbose": False}
+    options = {"scores": scores, "epochs": 1, "validation": 0.2, "verbose": False}
     tuning.search(data, max_trials=100, hyperparameters=more, **options)
     return peaks[10], peak_megabytes(), len(peaks)
 
@@ -94,7 +95,8 @@ def memory():
 def _paper_study():
     import zoo
 
-    models, data = zoo.study.comparison.PAPER_MODELS, zoo.datasets.simulate_weight_goals(18_036)
+    models = ["svm", "rf", "ghmm", "dnn", "lstm", "shlstm", "xlstm"]
+    data = zoo.datasets.simulate_weight_goals(18_036)
     result = zoo.compare(models, data, 10, epochs=20, batch_size=1024, patience=None)
     return (
         time.process_time(),

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import softmax
 from sklearn import ensemble, svm
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -17,20 +18,19 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, StratifiedGroupKFold, cross_val_score
 
 import zoo
-from tests.helpers import toy
-from zoo.estimators import classical, markov
-from zoo.estimators.preprocessing import Scaler
-from zoo.evaluation.calibration import calibrate
-from zoo.evaluation.folds import grouped_folds, holdout
+from tests.helpers import quick, toy
 from zoo.kernels import features
 from zoo.kernels.baselines import hmm_log_likelihood
+from zoo.models import gbdt, registry
+from zoo.models import ghmm as markov
+from zoo.models.baseline import Examples, feature_table, last_steps
 from zoo.models.registry import trainable_parameters
+from zoo.tasks.calibration import calibrate
+from zoo.tasks.folds import grouped_folds, holdout
+from zoo.transforms.scaling import Scaler
 
-MODELS = ["lstm", "xlstm", "shlstm", "dnn", "svm", "rf", "ghmm", "gbdt"]
-
-
-def quick(model="lstm", **options):
-    return zoo.Classifier(model, **{"epochs": 3, "verbose": False, **options})
+BOOSTER = ensemble.HistGradientBoostingClassifier
+MODELS = [spec.name for spec in registry.specs() if "classification" in spec.tasks]
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -41,7 +41,9 @@ def test_every_classifier_learns_and_reloads(name, classes, tmp_path):
         toy(classes=classes, seed=1),
         np.array(["a", "b", "c"]),
     )
-    fitted = quick(name, epochs=15).fit(train, names[train.labels])
+    fitted = quick(name, **{"epochs": 15} if quick(name).takes("epochs") else {}).fit(
+        train, names[train.labels]
+    )
     p = fitted.predict_proba(test)
     assert p.shape == (len(test), classes)
     np.testing.assert_allclose(p.sum(axis=1), 1)
@@ -99,7 +101,7 @@ def test_the_positive_class():
 
 
 def test_a_registered_builder_works_wherever_a_name_does(tmp_path, monkeypatch):
-    monkeypatch.setattr(zoo.models.registry, "_builders", dict(zoo.models.registry._builders))
+    monkeypatch.setattr(registry, "_specs", dict(registry._specs))
 
     @zoo.register
     def statics_only(modalities, static, classes, units=3):
@@ -163,31 +165,44 @@ def test_bad_fits_name_the_cause(estimator, labels, message):
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_stored_baselines_equal_their_libraries(classes):
-    data, weights = toy(150, classes, gaps=0.7), np.ones(150)
-    filled = data.replace(values=np.nan_to_num(data.values))
-    flat = classical.last_steps(filled, 10)
-    forest, machine, boosting = (
-        classical.Forest(),
-        classical.SupportVectors(),
-        classical.Boosting(20),
-    )
-    for baseline, own in [(forest, filled), (machine, filled), (boosting, data)]:
-        baseline._fit(own, weights, 0)
+    data = toy(150, classes, gaps=0.7)
+    data = data.replace(values=np.nan_to_num(data.values))
+    flat, weights = last_steps(data, 10), np.ones(150)
+    examples = Examples(data, np.eye(classes)[data.labels], weights)
+    forest, machine = (registry.get_spec(name).builder() for name in ("rf", "svm"))
+    for baseline in (forest, machine):
+        baseline.fit(examples, None, 0)
     theirs = ensemble.RandomForestClassifier(50, random_state=0).fit(flat, data.labels, weights)
     np.testing.assert_allclose(
-        (np.exp(forest.logits(filled)) - 0.5) / 50, theirs.predict_proba(flat), atol=1e-9
+        (np.exp(forest.outputs(data)) - 0.5) / 50, theirs.predict_proba(flat), atol=1e-9
     )
     theirs = svm.SVC(C=2**9, gamma=2**-13).fit(flat, data.labels == 1)
     np.testing.assert_allclose(
-        machine.logits(filled)[:, 1], theirs.decision_function(flat), atol=1e-5
+        machine.outputs(data)[:, 1], theirs.decision_function(flat), atol=1e-5
     )
-    summaries = boosting.features(data)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("loads", [True, False], ids=["lightgbm", "no OpenMP"])
+def test_stored_boosting_equals_its_library(classes, loads, monkeypatch):
+    if loads and not gbdt._lightgbm_loads():
+        pytest.skip("this machine has no OpenMP")
+    boosters, data = [], toy(150, classes, gaps=0.7)
+    owner, name = (__import__("lightgbm"), "train") if loads else (BOOSTER, "fit")
+    real = getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *a: boosters.append(real(*a)) or boosters[-1])
+    monkeypatch.setattr(gbdt, "_lightgbm_loads", lambda: loads)
+    fitted = quick("gbdt", trees=20).fit(data)
+    prepared = fitted.fitted_.members[0].preparation.in_blocks(toy(50, classes, 1, gaps=0.9))
+    table = feature_table(prepared)
     theirs = (
-        boosting.booster(len(data), 0)
-        .fit(summaries, data.labels, weights)
-        .decision_function(summaries)
+        boosters[-1].predict(table, raw_score=True)
+        if loads
+        else boosters[-1].decision_function(table)
     )
-    np.testing.assert_allclose(boosting.logits(data)[:, 1], theirs[:, 1] if classes > 2 else theirs)
+    np.testing.assert_allclose(
+        fitted.model_.outputs(prepared)[:, 1], theirs[:, 1] if classes > 2 else theirs, atol=1e-6
+    )
 
 
 def test_markov_models_survive_degenerate_channels_and_match_hmmlearn():
@@ -234,7 +249,7 @@ def test_calibration_recovers_true_probabilities():
         np.c_[0 * logit, 3 * logit + 4],
     )
     fit = calibrate(distorted, labels, np.bincount(labels) / len(labels))
-    np.testing.assert_allclose(fit(distorted)[:, 1], truth, atol=0.03)
+    np.testing.assert_allclose(softmax(fit(distorted), axis=1)[:, 1], truth, atol=0.03)
     assert calibrate(-distorted, labels, np.array([0.8, 0.2])).slope > 0
 
 

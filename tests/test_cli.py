@@ -1,4 +1,5 @@
 import io
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -6,7 +7,7 @@ import pandas as pd
 import pytest
 
 import zoo
-from tests.helpers import python, stays
+from tests.helpers import python, stays, write_empatica
 from zoo_cli.main import main
 
 FLAGS = (
@@ -50,7 +51,7 @@ def test_tune_predict_explain_export(run):
 
 
 def test_models_fit_and_compare(run):
-    assert len(run("models").out.splitlines()) == 12
+    assert len(run("models").out.splitlines()) == 14
     run("fit stays.csv --columns columns.toml --model rf --set trees=5 --positive home --out m.zoo")
     assert zoo.load("m.zoo").get_params()["trees"] == 5
     line = "compare stays.csv --columns columns.toml --models rf:trees=5 svm --folds 2 --out report"
@@ -117,4 +118,62 @@ def test_help_is_light_and_errors_are_quiet(run):
 
 def test_demo(run):
     assert "On simulated data" in run("demo --sequences 120 --epochs 1").out
-    assert Path("demo-report/index.html").read_text().count("<img") == 8
+    assert Path("demo-report/index.html").read_text().count("<img") == 9
+
+
+def test_no_command_replaces_an_input_or_a_foreign_file(run):
+    shutil.copy("stays.csv", "table.csv")
+    before = Path("table.csv").read_bytes()
+    assert "table.csv" in run(f"compare table.csv {FLAGS} --models rf --out .", status=2).err
+    assert Path("table.csv").read_bytes() == before
+    assert "both" in run("rank simulated_breathing --save r.zoo --out r.zoo", status=2).err
+    assert not Path("r.zoo").exists()
+
+
+def test_a_shifted_file_is_refused_unless_the_shift_is_real(run):
+    run(f"fit stays.csv {FLAGS} --model gbdt --out m.zoo")
+    stays().assign(temp=lambda frame: frame["temp"] * 1.8 + 32).to_csv("us.csv", index=False)
+    assert "'temp' runs from" in run("predict m.zoo us.csv", status=2).err
+    assert len(run("predict m.zoo us.csv --allow-shift").out.splitlines()) == 41
+
+
+def test_tomorrows_number_from_a_long_table_is_predicted_and_explained(run):
+    rng, days = np.random.default_rng(0), pd.date_range("2024-01-01", periods=30)
+    steps = rng.integers(1000, 9000, (10, 31))
+    index = pd.MultiIndex.from_product([[f"0{n}" for n in range(10)], days], names=["who", "date"])
+    columns = {"steps": steps[:, 1:].ravel(), "sleep": 300.5 + steps[:, :-1].ravel() / 50}
+    pd.DataFrame(columns, index).assign(noise=rng.normal(size=300)).to_csv("days.csv")
+    flags = "--id who --time date --label sleep --modality day=steps,noise"
+    run(f"fit days.csv {flags} --window 3D --stride 1D --horizon 1D --model linear --out m.zoo")
+    frame = pd.read_csv(io.StringIO(run("predict m.zoo days.csv").out), dtype={"who": str})
+    assert list(frame) == ["who", "end", "coverage", "predicted"]
+    first = frame.query("who == '00'")
+    assert first["end"].tolist() == list(days[2:].astype(str))
+    np.testing.assert_allclose(first["predicted"], 300.5 + steps[0, 3:] / 50, atol=15)
+    explained = run("explain m.zoo days.csv --most 5 --importance channels.csv").out
+    assert {"who", "end", "channel", "contribution"} < set(pd.read_csv(io.StringIO(explained)))
+    assert pd.read_csv("channels.csv")["channel"][0] == "steps"
+
+
+def test_empatica_folders_to_a_blend_and_a_row_a_window(run):
+    recordings, labels = zoo.datasets.simulate_wrist(4, 10)
+    for recording in recordings:
+        write_empatica(recording, Path("wrists", recording.subject))
+    labels.to_csv("labels.csv", index=False)
+    flags = "--device empatica --window 30s --labels labels.csv"
+    run(f"tune wrists {flags} --model linear --trials 1 --folds 2 --blend --out m.zoo")
+    frame = pd.read_csv(io.StringIO(run("predict m.zoo wrists/S01 --device empatica").out))
+    assert list(frame) == ["subject", "end", "coverage", "predicted", "p_calm", "p_stress"]
+    assert frame["p_stress"][10:].mean() > frame["p_stress"][:10].mean() + 0.3
+
+
+def test_ranked_windows_can_be_joined_back(run):
+    recordings, _ = zoo.datasets.simulate_wrist(3, 10)
+    beats = pd.concat({r.subject: r.signals["ibi"] for r in recordings}, names=["who", "time"])
+    table = beats.rename("ibi").reset_index()
+    table = table.assign(part=table["time"].dt.minute // 5)
+    table.assign(rating=table["part"]).to_csv("beats.csv", index=False)
+    flags = "--subject who --condition rating --recording part --value ibi --time time --unit s"
+    frame = pd.read_csv(io.StringIO(run(f"rank beats.csv {flags} --seconds 40 --folds 0").out))
+    assert {"recording", "start"} < set(frame)
+    assert not frame.duplicated(["subject", "recording", "start"]).any()

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import zoo
-from zoo.data.daily import SLEEP
 from zoo.datasets import build_cohort
+from zoo.readers.daily import SLEEP
 
 START = pd.Timestamp("2024-01-01")
 

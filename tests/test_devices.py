@@ -80,6 +80,7 @@ def test_fitbit_personal_export(tmp_path):
         "startTime": "2024-03-01T23:00:00.000",
         "endTime": "2024-03-02T06:30:00.000",
         "minutesAsleep": 400,
+        "minutesToFallAsleep": 0,
     }
     night["levels"] = {
         "summary": {"deep": {"minutes": 70}, "light": {"minutes": 250}, "wake": {"count": 3}}
@@ -92,15 +93,23 @@ def test_fitbit_personal_export(tmp_path):
         "sleep-2024-03-02.json": [night],
     }
     write(tmp_path / "Takeout" / "Fitbit" / "Global Export Data", files)
-    with pytest.raises(ValueError, match="weight_unit"):
+    with pytest.raises(ValueError, match="timezone"):
         datasets.fitbit(tmp_path)
-    day = datasets.fitbit(tmp_path, weight_unit="lb").iloc[0]
-    assert day[
-        ["weight_kg", "steps", "deep_sleep_min", "wakeups", "bed_in_h"]
-    ].tolist() == pytest.approx([79.832, 136, 70, 3, -1], abs=1e-3)
-    assert datasets.fitbit(tmp_path, weight_unit="lb", timezone="Europe/Paris")[
-        "steps"
-    ].tolist() == [68, 68]
+    day = datasets.fitbit(tmp_path, timezone="UTC").iloc[0]
+    names = ["weight_kg", "steps", "deep_sleep_min", "bed_in_h"]
+    assert day[names].tolist() == pytest.approx([79.832, 136, 70, -1], abs=1e-3)
+    assert day[["wakeups", "time_to_sleep_min"]].isna().all()
+    write(tmp_path / "Takeout" / "Fitbit", {"Profile.csv": "id,timezone\nx,Europe/Paris\n"})
+    assert datasets.fitbit(tmp_path)["steps"].tolist() == [68, 68]
+
+
+def test_a_takeout_in_two_zips(tmp_path):
+    for number, day in (("001", "02"), ("002", "03")):
+        steps = [{"dateTime": f"03/{day}/24 10:00:00", "value": "5"}]
+        with zipfile.ZipFile(tmp_path / f"takeout-20240401T000000Z-{number}.zip", "w") as archive:
+            archive.writestr(f"Takeout/Fitbit/steps-2024-03-{day}.json", json.dumps(steps))
+    for path in (tmp_path, tmp_path / "takeout-20240401T000000Z-001.zip"):
+        assert datasets.fitbit(path, timezone="UTC")["steps"].tolist() == [5, 5]
 
 
 def test_fitabase(public_data):
@@ -148,3 +157,52 @@ def test_apple_health(tmp_path):
     )
     with pytest.raises(ValueError, match="cut short"):
         datasets.apple_health(write(tmp_path / "cut", {"export.xml": text}))
+
+
+def health_export(folder, *records, name="export.xml"):
+    exported = '<ExportDate value="2024-07-01 12:00:00 +0200"/>'
+    return write(folder, {name: f"<HealthData>{exported}{''.join(records)}</HealthData>"})
+
+
+def january_night(inside=""):
+    """23:00 to 07:00 in Paris, as an export in July writes it."""
+    return (
+        '<Record type="HKCategoryTypeIdentifierSleepAnalysis" sourceName="Watch" '
+        'startDate="2024-01-10 00:00:00 +0200" endDate="2024-01-10 08:00:00 +0200" '
+        f'value="HKCategoryValueSleepAnalysisAsleepCore">{inside}</Record>'
+    )
+
+
+def test_apples_times_are_put_in_their_own_zone(tmp_path):
+    zone = '<MetadataEntry key="HKTimeZone" value="Europe/Paris"/>'
+    named = health_export(tmp_path / "a", january_night(zone), name="exportación.xml")
+    bare = health_export(tmp_path / "b", january_night())
+    with pytest.raises(ValueError, match="timezone"):
+        datasets.apple_health(bare)
+    for daily in (datasets.apple_health(named), datasets.apple_health(bare, timezone="CET")):
+        assert daily[["bed_in_h", "bed_out_h"]].to_numpy().tolist() == [[-1, 7]]
+
+
+def test_apples_overlapping_sleep_renamed_watch_and_repeated_attribute(tmp_path):
+    def steps(source, device, count):
+        return (
+            f'<Record type="HKQuantityTypeIdentifierStepCount" sourceName="{source}" unit="count" '
+            f'device="name:Apple, model:{device}" startDate="2024-01-10 10:00:00 +0200" '
+            f'endDate="2024-01-10 10:10:00 +0200" value="{count}"/>'
+        )
+
+    twice = '<WorkoutStatistics startDate="2024-01-10" startDate="2024-01-10"/>'
+    later = january_night().replace("00:00:00", "01:00:00")
+    records = steps("A", "iPhone", 700), steps("Wrist", "Watch", 900), january_night(), later, twice
+    daily = datasets.apple_health(health_export(tmp_path, *records), timezone="CET")
+    assert daily[["asleep_min", "steps"]].to_numpy().tolist() == [[480, 900]]
+
+
+def test_withings_headers_are_read_by_place_or_refused(tmp_path):
+    known = 'von,bis,"leicht (s)","tief (s)","rem (s)","wach (s)",Aufwachen'
+    write(tmp_path, {"sleep.csv": known + ',"Dauer des Schlafs (s)","Neu (s)"' + SLEEP_ROWS})
+    night = datasets.withings(tmp_path).iloc[0]
+    assert night[["time_to_sleep_min", "time_to_wake_min"]].tolist() == [5, 2]
+    write(tmp_path, {"sleep.csv": known + ",Puls,Schnarchen" + SLEEP_ROWS})
+    with pytest.raises(ValueError, match="unknown column 'Puls'"):
+        datasets.withings(tmp_path)

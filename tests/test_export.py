@@ -1,61 +1,92 @@
-"""`export` itself runs each file in its own runtime; these tests vary what goes in."""
+"""Exports, run in their own runtimes on data that the export's own check never saw."""
 
 import numpy as np
-import onnxruntime
 import pytest
 
 import zoo
-from tests.helpers import toy
-from zoo.estimators.export import writing
+from tests.helpers import COLUMNS, numbers, quick, stays, toy, two_rates
+from zoo.storage.export import writing
+from zoo.storage.export.run_exported import run
+
+KINDS = {"a.onnx": "onnx", "a.tflite": "litert", "folder": "savedmodel"}
+
+
+def exported(fitted, data, path):
+    steps = data.shape[1] if path.suffix == ".tflite" else None
+    fitted.export(path, steps=steps)
+    assert list(path.parent.iterdir()) == [path]
+    return run(KINDS[path.name], str(path), fitted.export_inputs(data, steps))
 
 
 @pytest.mark.parametrize(
-    ("model", "options", "name"),
+    ("model", "options", "make", "name"),
     [
-        ("xlstm", {"k": 0, "gaps": "both"}, "a.tflite"),
-        ("shlstm", {"ensemble": 2}, "a.tflite"),
-        ("dnn", {"protocol": "paper"}, "a.tflite"),
-        ("lstm", {}, "folder"),
+        ("xlstm", {"k": 0, "gaps": "both"}, lambda seed: toy(classes=3, seed=seed), "a.tflite"),
+        ("shlstm", {"ensemble": 2}, lambda seed: toy(seed=seed), "a.onnx"),
+        ("dnn", {"protocol": "paper"}, lambda seed: toy(seed=seed), "a.tflite"),
+        ("lstm", {}, lambda seed: two_rates(seed=seed), "a.onnx"),
+        ("lstm", {"normalise": True}, lambda seed: two_rates(seed=seed), "a.tflite"),
+        ("lstm", {"front_end": "convolution"}, lambda seed: two_rates(seed=seed), "folder"),
     ],
 )
-def test_classifiers(model, options, name, tmp_path):
-    fitted = zoo.Classifier(model, epochs=2, verbose=False, **options).fit(toy(classes=3))
-    assert fitted.export(tmp_path / name) < 1e-4
-    assert [path.name for path in tmp_path.iterdir()] == [name]
+def test_classifiers(model, options, make, name, tmp_path):
+    fitted, new = quick(model, **options).fit(make(0)), make(1)
+    np.testing.assert_allclose(
+        exported(fitted, new, tmp_path / name), fitted.predict_proba(new), atol=1e-4
+    )
 
 
-def test_onnx_takes_raw_values_of_any_length(tmp_path):
-    fitted = zoo.Classifier("shlstm", epochs=2, verbose=False).fit(toy())
-    fitted.export(tmp_path / "a.onnx")
-    (output,) = onnxruntime.InferenceSession(tmp_path / "a.onnx").run(None, toy(seed=1).inputs())
-    np.testing.assert_allclose(output, fitted.predict_proba(toy(seed=1)), atol=1e-4)
+def test_a_regressor_answers_in_the_labels_unit(tmp_path):
+    fitted, new = quick(kind=zoo.Regressor, intervals=False).fit(numbers()), numbers(5, seed=1)
+    np.testing.assert_allclose(
+        exported(fitted, new, tmp_path / "a.onnx"), fitted.predict(new), 1e-4
+    )
+
+
+def test_an_export_describes_itself_and_takes_one_patients_levels(tmp_path):
+    fitted = quick().fit(zoo.Sequences.from_frame(stays(), **COLUMNS))
+    one = zoo.Sequences.from_frame(stays().query("stay == 's01'"), **COLUMNS)
+    np.testing.assert_allclose(
+        exported(fitted, one, tmp_path / "a.onnx"), fitted.predict_proba(one), atol=1e-4
+    )
+    facts = zoo.describe_export(tmp_path / "a.onnx")
+    assert (facts["classes"], facts["threshold"]) == (["home", "icu"], fitted.threshold_)
+    assert facts["inputs"]["vitals"] == ["hr", "temp"]
+    assert facts["inputs"]["static"] == ["age", "ward=east", "ward=north", "ward=west"]
 
 
 @pytest.mark.parametrize(
-    ("model", "architecture", "kind", "name"),
+    ("model", "kind", "name"),
     [
-        ("esn", "ws", "rr", "a.onnx"),
-        ("elm", "bin", "rr", "a.tflite"),
-        ("rnn", "ws", "sequences", "a.tflite"),
-        ("mlp", "ws", "sequences", "a.tflite"),
-        ("elm", "ws", "features", "a.tflite"),
+        ("esn", "rr", "a.onnx"),
+        ("elm", "rr", "a.tflite"),
+        ("rnn", "sequences", "a.tflite"),
+        ("mlp", "sequences", "a.tflite"),
+        ("elm", "features", "a.tflite"),
     ],
 )
-def test_rankers(model, architecture, kind, name, breathing, tmp_path):
+def test_rankers(model, kind, name, breathing, tmp_path):
     shape = (30, 3) if kind == "features" else (30, 7, 3)
     first, second = np.random.default_rng(0).normal(size=(2, *shape))
     pairs = breathing if kind == "rr" else zoo.Pairs(first + 1, second, kind=kind)
-    ranker = zoo.Ranker(model, architecture=architecture, units=20, epochs=2, verbose=False)
-    assert ranker.fit(pairs).export(tmp_path / name) < 1e-4
+    ranker, new = quick(model, zoo.Ranker, units=20).fit(pairs), pairs.recordings[np.arange(9)]
+    given = new.to_array().astype(np.float32)
+    given = given[..., 0] if kind == "rr" else given
+    ranker.export(tmp_path / name, steps=None if kind == "features" else given.shape[1])
+    (key,) = zoo.describe_export(tmp_path / name)["inputs"]
+    answer = run(KINDS[name], str(tmp_path / name), {key: given})
+    np.testing.assert_allclose(answer.ravel(), ranker.score_samples(new), atol=1e-4)
 
 
 def test_nothing_wrong_is_written(breathing, tmp_path, monkeypatch):
-    ranker = zoo.Ranker("elm", units=20).fit(breathing)
+    ranker = zoo.Ranker("elm", architecture="bin", units=20).fit(breathing)
     with pytest.raises(FileExistsError):
         ranker.export(tmp_path)
     with pytest.raises(ValueError, match="Only Keras models"):
         zoo.Classifier("rf").fit(toy()).export(tmp_path / "a.onnx")
-    monkeypatch.setattr(writing, "TOLERANCE", -1)
-    with pytest.raises(RuntimeError, match="differs"):
-        ranker.export(tmp_path / "a.tflite")
+    with monkeypatch.context() as patch:
+        patch.setattr(writing, "TOLERANCE", -1)
+        with pytest.raises(RuntimeError, match="differs"):
+            ranker.export(tmp_path / "a.tflite")
     assert not list(tmp_path.iterdir())
+    assert ranker.export(tmp_path / "a.tflite") < 1e-4

@@ -244,3 +244,10 @@ print(simd.LANES)
     assert (
         python("-c", script, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="").stdout.strip() == "4"
     )
+
+
+@pytest.mark.parametrize("gate", ["hard_sigmoid", "sigmoid"])
+def test_off_the_kernel_dropout_and_later_layers_know_that_it_is_training(gate):
+    model, (x, _) = zoo.build("lstm", gate=gate, dropout=0.5), batch()
+    assert not np.allclose(model(x, training=True), model(x, training=True))
+    assert model.get_layer("norm0").batches.numpy() == 2

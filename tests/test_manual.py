@@ -22,7 +22,7 @@ def blocks(page, language):
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.stem)
 def test_python_samples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(registry, "_builders", dict(registry._builders))
+    monkeypatch.setattr(registry, "_specs", dict(registry._specs))
     stays().to_csv("stays.csv", index=False)
     names = {"__name__": "sample"}
     exec(compile("\n".join(blocks(page, "python")), str(page), "exec"), names)
@@ -50,14 +50,3 @@ def test_notebooks_run_and_are_stored_with_their_plots(path, tmp_path):
     stored = plots(notebook)
     nbclient.execute(notebook, cwd=tmp_path, timeout=600)
     assert plots(notebook) == stored > 0
-
-
-def test_imports_point_down_the_documented_layout():
-    order = re.findall(r"`(\w+)`", (ROOT / "docs" / "api.md").read_text().partition("## Layout")[2])
-    order.remove("zoo")
-    for rank, part in enumerate(order):
-        for file in (ROOT / part if rank < 2 else ROOT / "zoo" / part).rglob("*.py"):
-            text = file.read_text(encoding="utf-8")
-            used = set(re.findall(r"^\s*(?:from|import) (?:zoo\.|zoo import )?(\w+)", text, re.M))
-            assert not used & set(order[:rank]), file
-            assert rank < order.index("evaluation") or not used & {"keras", "tensorflow"}, file

@@ -5,9 +5,11 @@ import threading
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import zoo
+from benchmarks import tasks
 from zoo.datasets import physionet
 from zoo.estimators.rule import FeatureRule
 
@@ -60,3 +62,48 @@ def test_downloads_happen_on_request_and_once(tmp_path, monkeypatch, capsys):
     assert physionet.CREDIT in capsys.readouterr().err
     assert (data.lengths[0], data.values[0, 0]) == (3, 65)
     assert zoo.datasets.physionet2012().fingerprint() == data.fingerprint()
+
+
+def assert_cut_from(data, row, name, signal, start, end):
+    """The window holds the readings from `start` up to, but without, `end`."""
+    inside = signal[(signal.index >= start) & (signal.index < end)]
+    expected = pd.DataFrame(inside).to_numpy(np.float32)
+    np.testing.assert_array_equal(data[row].inputs()[name][0], expected)
+
+
+def test_stress_windows_equal_those_cut_with_pandas(public_data):
+    recordings, blocks = zoo.datasets.hongn_stress(public_data / "hongn_stress")
+    data = zoo.windows(recordings, "30s", labels=blocks, signals=tasks.STRESS_SIGNALS)
+    assert len(data) == 2172
+    by_subject, length = {r.subject: r for r in recordings}, pd.Timedelta("30s")
+    for row in range(0, len(data), 37):
+        subject, end = data.groups[row], data.ends[row]
+        (block,) = blocks.query("subject == @subject and start < @end <= end").itertuples()
+        assert (block.label, (end - block.start) % length) == (data.labels[row], pd.Timedelta(0))
+        for name in data.channels:
+            assert_cut_from(data, row, name, by_subject[subject].signals[name], end - length, end)
+
+
+def test_activity_windows_equal_those_cut_with_pandas(public_data):
+    recordings, intervals = tasks.hapt()
+    data = zoo.windows(recordings, 128 / 50, 64 / 50, labels=intervals)
+    assert len(data) == 10_411
+    signal = pd.concat([recording.signals["gyro"] for recording in recordings])
+    for row in range(0, len(data), 101):
+        end = data.ends[row] - 0.01
+        assert_cut_from(data, row, "gyro", signal, end - 128 / 50, end)
+
+
+def test_pulse_windows_equal_those_cut_with_pandas(public_data):
+    recordings = zoo.datasets.bidmc(public_data / "bidmc")
+    data = zoo.windows(recordings, 16, labels="HR", signals=["PLETH"])
+    assert (len(data), len(set(data.groups))) == (1590, 46)
+    waves = np.concatenate([r.signals["PLETH"].iloc[:60_000] for r in recordings], dtype="f")
+    np.testing.assert_array_equal(data.inputs()["PLETH"].ravel(), waves)
+    rates = [r.signals["HR"].loc[0:479].groupby(lambda t: t // 16).mean() for r in recordings]
+    np.testing.assert_allclose(data.labels, np.concatenate(rates), rtol=1e-6)
+
+
+def test_sepsis_has_a_window_for_every_hour(public_data):
+    data = tasks.sepsis_windows(zoo.datasets.physionet2019(public_data / "physionet2019"))
+    assert (len(data), data.labels.sum(), data.lengths.max()) == (790_215, 17_136, 24)

@@ -12,8 +12,8 @@ from sklearn.model_selection import GroupKFold, cross_val_score
 
 import zoo
 from tests.helpers import REFERENCE
-from zoo.estimators import ridge
 from zoo.layers import ESN
+from zoo.training import pair_ridge as ridge
 
 VARIANTS = [
     ("esn", "ws"),
@@ -26,7 +26,8 @@ VARIANTS = [
 
 
 def quick(model="esn", **options):
-    return zoo.Ranker(model, **{"verbose": False, "epochs": 25, "units": 30, **options})
+    ranker = zoo.Ranker(model, **{"verbose": False, "units": 30, **options})
+    return ranker.set_params(epochs=60) if ranker.takes("epochs") else ranker
 
 
 def test_esn_matches_tensorflow_addons_and_reservoirpy():
@@ -93,7 +94,7 @@ def test_blocks_encode_each_recording_once():
 
 @pytest.mark.parametrize(("model", "architecture"), VARIANTS)
 def test_every_ranker_learns_reloads_and_flips(model, architecture, breathing, tmp_path):
-    ranker = quick(model, architecture=architecture, epochs=60).fit(breathing)
+    ranker = quick(model, architecture=architecture).fit(breathing)
     unseen = zoo.datasets.simulate_breathing(12, 6, seed=1)
     scores = ranker.score_samples(unseen.recordings.to_list())
     assert ranker.score(unseen) > 0.75
@@ -102,7 +103,8 @@ def test_every_ranker_learns_reloads_and_flips(model, architecture, breathing, t
     ranker.save(tmp_path / "ranker.zoo")
     for twin in (zoo.load(tmp_path / "ranker.zoo"), pickle.loads(pickle.dumps(ranker))):
         np.testing.assert_array_equal(twin.score_samples(unseen), scores)
-    assert np.isfinite(ranker.score_samples([[], [800], np.full(200, 800)])).all()
+    known = np.isfinite(ranker.score_samples([[], [800], np.full(200, 800)]))
+    assert known.tolist() == [False, True, True]
 
 
 @pytest.mark.parametrize(
@@ -194,10 +196,10 @@ def test_a_study_of_pairs(breathing, tmp_path):
         seeds=2,
         verbose=False,
     )
-    assert list(result.table.index) == ["esn", "bin", "best single feature"]
+    assert list(result.table.index) == ["esn", "bin", "chance", "best single feature"]
     assert (result.predictions.groupby("group")["fold"].nunique() == 1).all()
     by_fold = result.predictions.groupby(["model", "fold"], sort=False)["correct"].mean()
-    np.testing.assert_allclose(by_fold, result.folds["pair_accuracy"])
+    np.testing.assert_allclose(by_fold, result.folds.query("model != 'chance'")["pair_accuracy"])
     assert 0.4 < result.agreement()["esn"]["esn"] < 1
     assert 0 <= result.binary_flaws()["cyclic_triples"]["bin"] < 0.25
     assert "On simulated data" in result.save(tmp_path).read_text()

@@ -9,7 +9,7 @@ import pytest
 import tuning
 import zoo
 from tests.helpers import COLUMNS, ROOT
-from tuning.tuner import Job
+from tuning.trials import Job
 
 STORED = ROOT / "tests" / "stored" / "format-1"
 EXPECTED = STORED / "expected.npz"
@@ -34,7 +34,7 @@ def test_a_stored_search_resumes_and_extends(tmp_path, monkeypatch):
     folder = shutil.copytree(STORED / "search", tmp_path / "search")
     with monkeypatch.context() as patch:
         patch.delattr(Job, "evaluate")
-        patch.delattr(zoo.Classifier, "fit")
+        patch.setattr(zoo.Classifier, "fit", None)
         stored = tuning.search(table(), folder, **SEARCH)
     np.testing.assert_allclose(
         stored.best.predict_proba(table()), np.load(EXPECTED)["search"], atol=1e-4
@@ -45,7 +45,7 @@ def test_a_stored_search_resumes_and_extends(tmp_path, monkeypatch):
 
 
 def test_a_stored_study_resumes(tmp_path, monkeypatch):
-    monkeypatch.delattr(zoo.Classifier, "fit")
+    monkeypatch.setattr(zoo.Classifier, "fit", None)
     folder = shutil.copytree(STORED / "study", tmp_path / "study")
     result = zoo.compare(["rf"], table(), 2, directory=folder, verbose=False)
     np.testing.assert_allclose(result.predictions["probability"], np.load(EXPECTED)["study"])

@@ -8,8 +8,8 @@ from sklearn import metrics
 import zoo
 from tests.helpers import toy
 from zoo.datasets.weight_goals import PLANTED
-from zoo.evaluation.significance import holm
 from zoo.study import comparison
+from zoo.tasks.significance import holm
 
 
 def compare(models, data, folds=3, **options):
@@ -37,19 +37,22 @@ def test_scores_and_p_values_follow_from_the_saved_predictions(cohort, tmp_path)
             "accuracy": metrics.accuracy_score(y, said),
             "precision": metrics.precision_score(y, said),
             "recall": metrics.recall_score(y, said),
+            "specificity": metrics.recall_score(y, said, pos_label=0),
             "f1": metrics.f1_score(y, said),
             "mcc": metrics.matthews_corrcoef(y, said),
             "brier": metrics.brier_score_loss(y, p),
         }
         assert folds.loc[key, list(expected)].to_dict() == pytest.approx(expected)
     assert (saved.groupby("group")["fold"].nunique() == 1).all()
-    best, others = table["roc_auc"].idxmax(), table["p_plain"].dropna()
+    models = ["rf", "svm", "ghmm"]
+    best, others = table["roc_auc"][models].idxmax(), table["p_plain"].dropna()
     tests = [
         stats.ttest_rel(folds["roc_auc"][best], folds["roc_auc"][model]) for model in others.index
     ]
     assert others.tolist() == pytest.approx([test.pvalue for test in tests])
+    tests.append(stats.ttest_rel(*(folds["roc_auc"][model] for model in others.index)))
     corrected = [2 * stats.t.sf(abs(test.statistic) / np.sqrt(1 + 4 / 3), 3) for test in tests]
-    assert table["p_corrected"].dropna().tolist() == pytest.approx(holm(np.array(corrected)))
+    assert table["p_corrected"].dropna().tolist() == pytest.approx(holm(np.array(corrected))[:2])
 
 
 def test_holm():
@@ -69,7 +72,7 @@ def test_labels_that_follow_identity_score_at_chance():
 def test_a_failure_is_reported_and_a_study_resumes(tmp_path, monkeypatch):
     models = {"rf": "rf", "fragile": Fragile("rf")}
     first = compare(models, toy(), directory=tmp_path)
-    assert first.table["failed_folds"].tolist() == [0, 1]
+    assert first.table["failed_folds"][list(models)].tolist() == [0, 1]
     assert "fragile failed in 1 of the folds" in first.conclusion
     assert first.folds["error"].dropna().tolist() == ["RuntimeError: no first row"]
     (tmp_path / f"fold-{(first.folds['error'].last_valid_index() + 1) % 3}.zip").unlink()
@@ -126,7 +129,7 @@ def test_names_stay_text(tmp_path):
     page = result.save(tmp_path).read_text()
     assert "<script>" not in page + result._repr_html_()
     assert "&lt;script&gt;" in page
-    assert page.count("<img") == 6
+    assert page.count("<img") == 7
     for file in tmp_path.glob("*.csv"):
         cells = pd.read_csv(file, header=None, dtype=str).stack()
         assert not cells.str.startswith(("=", "@")).any()
@@ -149,7 +152,7 @@ def test_table_4_and_one_measurement_of_scores_a_fold(monkeypatch):
 
 def test_explanations_recover_what_the_simulator_planted():
     data = zoo.datasets.simulate_weight_goals(2500)
-    model = zoo.Classifier("xlstm", k=0, budget=30_000, epochs=12, verbose=False)
+    model = zoo.Classifier("xlstm", k=0, budget=30_000, epochs=12, features=False, verbose=False)
     worth = compare({"xlstm": model}, data, 2).worth.groupby("modality")["lost"].mean()
     assert list(worth.sort_values(ascending=False).index) == list(PLANTED)
     frame = zoo.study.preferred_inputs(model.fit(data))

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 import zoo
 from tests.helpers import COLUMNS, stays
-from zoo.data.cells import read_numbers
-from zoo.data.times import local_dates
+from zoo.data.tables.cells import read_numbers
+from zoo.data.tables.times import local_dates
 
 CLEAN = stays(6)
 EXPECTED = zoo.Sequences.from_frame(CLEAN, **COLUMNS)

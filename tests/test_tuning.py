@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import keras_tuner
 import numpy as np
@@ -14,9 +15,9 @@ from sklearn.base import clone
 import tuning
 import zoo
 from tests.helpers import ROOT, toy
-from tuning.tuner import Job
-from zoo.files import work_folder
+from tuning.trials import Job
 from zoo.models.registry import trainable_parameters
+from zoo.storage.folders import work_folder
 
 QUICK = {"epochs": 1, "verbose": False, "scores": {"a": 0.9, "b": 0.7}}
 
@@ -76,7 +77,7 @@ def test_a_stock_tuner_runs_it_and_refuses_another_budget(tmp_path):
 
 
 def test_an_interrupted_search_resumes_as_if_it_had_not_been(tmp_path, monkeypatch):
-    options = {"max_trials": 3, "budget": 20_000, "epochs": 6, "verbose": False}
+    options = {"max_trials": 3, "budget": 20_000, "epochs": 6, "folds": 2, "verbose": False}
     whole, calls, evaluate = tuning.search(toy(), **options), [], Job.evaluate
 
     def second_is_interrupted(job, values):
@@ -95,7 +96,7 @@ def test_an_interrupted_search_resumes_as_if_it_had_not_been(tmp_path, monkeypat
             found.best.predict_proba(toy()), whole.best.predict_proba(toy())
         )
     assert len(calls) == 4
-    assert list(found.trials) == ["k", "cross", "parameters", "score"]
+    assert {"k", "cross", "features", "dropout", "parameters", "score"} < set(found.trials)
     assert found.scores == whole.scores
     assert found.scores["a"] > found.scores["b"]
     assert found.best.parameters_ <= 20_000
@@ -123,7 +124,7 @@ def test_a_directory_of_other_work_is_refused_and_kept(tmp_path):
 
 
 def test_if_every_trial_fails_the_real_error_is_raised(monkeypatch):
-    def fail(*_):
+    def fail(*_, **__):
         raise MemoryError("out of room")
 
     monkeypatch.setattr(zoo.Classifier, "fit", fail)
@@ -145,7 +146,8 @@ def test_if_every_trial_fails_the_real_error_is_raised(monkeypatch):
     ],
 )
 def test_every_model_can_be_searched(model, varied):
-    found = tuning.search(toy(), model=model, max_trials=2, epochs=1, verbose=False)
+    short = {"epochs": 1} if zoo.Classifier(model).takes("epochs") else {}
+    found = tuning.search(toy(), model=model, max_trials=2, folds=2, verbose=False, **short)
     assert found.trials["score"].notna().all()
     assert found.best.get_params()[varied] == found.trials[varied][found.trials["score"].idxmax()]
 
@@ -159,9 +161,9 @@ def test_own_hyperparameters_and_folds():
 
 @pytest.mark.parametrize("model", ["esn", "elm", "mlp"])
 def test_a_rankers_budget_counts_frozen_weights(breathing, model):
-    found = tuning.search(
-        breathing, model=model, budget=3000, max_trials=3, seeds=2, epochs=1, verbose=False
-    )
+    options = {"max_trials": 3, "seeds": 2, "validation": 0.3, "verbose": False}
+    options |= {"epochs": 1} if zoo.Ranker(model).takes("epochs") else {}
+    found = tuning.search(breathing, model=model, budget=3000, **options)
     assert found.trials["parameters"].max() <= 3000
     assert found.best.model_.count_params() <= 3000
 
@@ -217,3 +219,79 @@ def test_killed_workers_and_killed_searches_lose_only_trials_in_flight(tmp_path)
     trials = tuning.search(toy(), tmp_path, workers=2, **options).trials
     assert trials["score"].notna().sum() == len(trials.drop_duplicates(["trees", "steps"])) == 40
     assert all(trials["score"][number + 1] == score for number, score in finished.items())
+
+
+def test_a_searched_budget_cant_exceed_the_given_one():
+    with pytest.raises(ValueError, match="over budget=15000"):
+        tuning.search(toy(), budget=15_000, hyperparameters={"budget": [40_000]})
+
+
+def test_none_tuples_and_numpy_integers_are_searched(breathing):
+    choices = {"trees": np.array([5, 9]), "class_weight": [None, "balanced"]}
+    trials = tuning.search(
+        toy(), model="rf", hyperparameters=choices, steps=3, verbose=False
+    ).trials
+    assert len(trials.drop_duplicates(list(choices))) == len(trials) == 4
+    shapes = {"units": [(3, 2), (4,)]}
+    options = {"seeds": 1, "validation": 0.3, "learning_rate": 0.01, "epochs": 1, "verbose": False}
+    found = tuning.search(breathing, model="mlp", max_trials=2, hyperparameters=shapes, **options)
+    assert set(found.trials["units"]) == {(3, 2), (4,)}
+
+
+def test_a_study_of_a_tuned_model_with_keras_tuners_own_space_resumes(tmp_path):
+    def study():
+        space = keras_tuner.HyperParameters()
+        space.Int("trees", 2, 9)
+        tuned = tuning.Tuned("rf", max_trials=1, folds=2, hyperparameters=space)
+        return zoo.compare({"tuned": tuned}, toy(), 2, directory=tmp_path, verbose=False)
+
+    assert study().folds.equals(study().folds)
+
+
+def test_a_blend_weighs_what_works_and_saves_and_resumes(tmp_path):
+    options = {"model": "rf", "steps": 1, "max_trials": 2, "folds": 2, "verbose": False}
+    found, new = tuning.search(toy(300), tmp_path / "run", **options), toy(600, seed=1)
+    weights = found.blend.weights_
+    assert weights.sum() == pytest.approx(1)
+    assert weights.filter(like="trial").sum() < 0.3  # a forest that sees one step knows little
+    assert found.blend.score(new) > found.best.score(new) + 0.05
+    found.blend.save(tmp_path / "blend.zoo")
+    resumed = tuning.search(toy(300), tmp_path / "run", **options).blend
+    for again in (zoo.load(tmp_path / "blend.zoo"), resumed):
+        np.testing.assert_array_equal(again.predict_proba(new), found.blend.predict_proba(new))
+    models = {"fixed": found.blend, "nested": tuning.Tuned(blend=True, **options)}
+    result = zoo.compare(models, toy(150), 2, verbose=False)
+    assert (result.table["roc_auc"][list(models)] > 0.95).all()
+
+
+def test_a_blend_teaches_a_network_that_learnt_too_little(tmp_path):
+    options = {"model": "lstm", "budget": 20_000, "epochs": 4, "learning_rate": 3e-4}
+    options |= {"features": False, "verbose": False}
+    found, new = tuning.search(toy(), tmp_path, max_trials=1, folds=2, **options), toy(600, seed=1)
+    alone = zoo.Classifier(**options).fit(toy())
+    assert found.taught
+    assert found.best.parameters_ <= 20_000
+    assert found.best.score(new) > alone.score(new)
+    resumed = tuning.search(toy(), tmp_path, max_trials=1, folds=2, **options)
+    np.testing.assert_array_equal(resumed.best.predict_proba(new), found.best.predict_proba(new))
+
+
+def test_hopeless_trials_stop_early():
+    options = {"model": "rf", "trees": 50, "hyperparameters": {"steps": [5, 1]}, "verbose": False}
+    assert tuning.search(toy(300), **options).trials["stopped"].tolist() == [False, True]
+    assert not tuning.search(toy(300), stop_early=False, **options).trials["stopped"].any()
+
+
+def test_a_search_ends_when_its_time_is_up(monkeypatch):
+    now, evaluate = [0.0], Job.evaluate
+
+    def ten_seconds(job, values):
+        now[0] += 10
+        return evaluate(job, values) | {"seconds": 10.0}
+
+    monkeypatch.setattr(Job, "evaluate", ten_seconds)
+    for module in ("method", "oracle", "trials", "blending"):
+        monkeypatch.setattr(f"tuning.{module}.time", SimpleNamespace(time=lambda: now[0]))
+    assert (
+        3 <= len(tuning.search(toy(), model="rf", seconds=60, folds=2, verbose=False).trials) <= 5
+    )

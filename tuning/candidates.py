@@ -2,29 +2,31 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from keras_tuner import HyperParameters
+from keras_tuner.engine.hyperparameters import HyperParameter
 
 _POOL = 3000
 Values = dict[str, Any]
 
 
-def _is_category(hp: Any) -> bool:
+def _is_category(hp: HyperParameter) -> bool:
     return not getattr(hp, "ordered", hasattr(hp, "min_value"))
 
 
-def _grid(hp: Any) -> list[Any] | None:
+def _grid(hp: HyperParameter) -> list[object] | None:
     if hasattr(hp, "min_value") and hp.step is None:
         return None
     return list(itertools.islice(hp.values, _POOL + 1))
 
 
-def pool(space: Any, seed: int) -> list[Values]:
+def pool(space: HyperParameters, seed: int, pinned: Mapping[str, object]) -> list[Values]:
     """The defaults, then the whole grid if it is small, or else a seeded sample."""
-    grids = [_grid(hp) for hp in space.space]
-    rows: Any
+    grids = [[pinned[hp.name]] if hp.name in pinned else _grid(hp) for hp in space.space]
+    rows: Iterable[Sequence[object]]
     if all(grids) and math.prod(len(grid or ()) for grid in grids) <= _POOL:
         rows = itertools.product(*grids)  # type: ignore[arg-type]
     else:
@@ -37,12 +39,14 @@ def pool(space: Any, seed: int) -> list[Values]:
         scratch.values = {}
         for hp, value in zip(space.space, row, strict=True):
             if scratch.is_active(hp):
-                scratch.values[hp.name] = value
+                scratch.values[hp.name] = pinned.get(hp.name, value)
         points.append(scratch.values)
     return points
 
 
-def _squared_distances(space: Any, points: Sequence[Values], tried: Sequence[Values]) -> np.ndarray:
+def _squared_distances(
+    space: HyperParameters, points: Sequence[Values], tried: Sequence[Values]
+) -> np.ndarray:
     """(points, tried). A whole range counts as much as a change of category."""
     total = np.zeros((len(points), len(tried)))
     for name, hp in {hp.name: hp for hp in space.space}.items():
@@ -56,7 +60,7 @@ def _squared_distances(space: Any, points: Sequence[Values], tried: Sequence[Val
 
 
 def next_point(
-    space: Any, points: Sequence[Values], tried: Sequence[Values], best: Sequence[int]
+    space: HyperParameters, points: Sequence[Values], tried: Sequence[Values], best: Sequence[int]
 ) -> Values:
     """The point farthest from all that were tried, among the neighbours of the best trial.
 
@@ -72,3 +76,21 @@ def next_point(
         if around.any():
             return points[int(np.where(around, nearest, -1).argmax())]
     return points[int(nearest.argmax())]
+
+
+def one_change(
+    space: HyperParameters, best: Values, names: Sequence[str], tried: Sequence[Values]
+) -> list[Values]:
+    """`best` with another value for one of `names`: the least tried values and names first."""
+
+    def familiarity(change: tuple[str, object]) -> tuple[int, int]:
+        name, value = change
+        return sum(values.get(name) == value for values in tried), len(
+            {values.get(name) for values in tried}
+        )
+
+    choices = {hp.name: hp.values for hp in space.space if hp.name in names}
+    changes = [
+        (name, value) for name, values in choices.items() for value in values if value != best[name]
+    ]
+    return [{**best, name: value} for name, value in sorted(changes, key=familiarity)]

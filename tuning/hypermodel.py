@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import asdict
 from typing import Any
 
 import keras
@@ -26,12 +25,20 @@ def useful_k(scores: Mapping[str, float]) -> list[float]:
     return sorted({float(f"{k:.2g}") for k in np.linspace(0, largest, _K_VALUES)})
 
 
+def declare_widths(
+    hp: keras_tuner.HyperParameters, k: Sequence[float], cross: Sequence[str]
+) -> None:
+    """Leaves a user's own "k" or "cross" alone."""
+    hp.Choice("k", k, default=k[len(k) // 2])
+    hp.Choice("cross", cross, default="B" if "B" in cross else cross[0])
+
+
 class XLSTMHyperModel(keras_tuner.HyperModel):
     """Builds a compiled X-LSTM from the hyperparameters "k" and "cross".
 
     Takes the shapes, `scores`, `budget` and other options of `zoo.build("xlstm")`; `k` and `cross`
     list the values to search. A "learning_rate" or "dropout" in the oracle's space is used too.
-    Models report "auc" (two classes) or "accuracy".
+    Models report "auc" (two classes), "accuracy" (more), or "mae" (regression).
     """
 
     def __init__(
@@ -49,7 +56,7 @@ class XLSTMHyperModel(keras_tuner.HyperModel):
         **options: Any,
     ) -> None:
         super().__init__()
-        shapes = resolve_shapes(modalities, static, classes, data)
+        shapes = resolve_shapes(modalities, static, classes, data, task=options.pop("task", None))
         if scores is None:
             paper = modalities is None and data is None
             scores = PAPER_SCORES if paper else dict.fromkeys(shapes.modalities, 1.0)
@@ -58,20 +65,21 @@ class XLSTMHyperModel(keras_tuner.HyperModel):
         self.cross = [cross] if isinstance(cross, str) else list(cross)
         for name in self.cross:
             check_choice("cross", name, CROSS_TYPES)
-        self.fixed = {
-            **asdict(shapes),
+        self.fixed: dict[str, Any] = {
+            **{name: getattr(shapes, name) for name in ("modalities", "static", "classes")},
+            **({"task": shapes.task} if shapes.classes == 1 else {}),
+            **({"strides": shapes.strides} if shapes.strides else {}),
             "scores": {name: float(score) for name, score in scores.items()},
             "budget": default_budget(shapes) if budget is None else budget,
             "pooling": options.pop("pooling", "last"),
             "skip": options.pop("skip", False),
         }
         self.seed, self.options = seed, options
-        self._plans: dict[tuple[Any, ...], zoo.Plan | None] = {}
+        self._plans: dict[tuple[object, ...], zoo.Plan | None] = {}
         zoo.allocate(**self.fixed, k=self.k[0], cross=max(self.cross))  # is the budget big enough?
 
-    def declare_hyperparameters(self, hp: Any) -> None:
-        hp.Choice("k", self.k, default=self.k[len(self.k) // 2])
-        hp.Choice("cross", self.cross, default="B" if "B" in self.cross else self.cross[0])
+    def declare_hyperparameters(self, hp: keras_tuner.HyperParameters) -> None:
+        declare_widths(hp, self.k, self.cross)
 
     def _arguments(self, values: Mapping[str, Any]) -> dict[str, Any]:
         return {
@@ -101,17 +109,18 @@ class XLSTMHyperModel(keras_tuner.HyperModel):
         """What a stored search must share to be resumed."""
         return {**self.fixed, **self.options, "k": self.k, "cross": self.cross, "seed": self.seed}
 
-    def build(self, hp: Any) -> keras.Model:
+    def build(self, hp: keras_tuner.HyperParameters) -> keras.Model:
         self.declare_hyperparameters(hp)
         values = hp.values
         if self.plan(values) is None:  # only KerasTuner's trial build with the defaults gets here
             values = {**values, "cross": max(self.cross)}
         options = {**self.options, **{n: values[n] for n in ("dropout", "gate") if n in values}}
         model = zoo.build("xlstm", seed=self.seed, **self._arguments(values), **options)
-        binary = self.fixed["classes"] == 2
+        loss, metric = {
+            1: ("huber", "mae"),
+            2: ("binary_crossentropy", keras.metrics.AUC(name="auc")),
+        }.get(self.fixed["classes"], ("sparse_categorical_crossentropy", "accuracy"))
         model.compile(
-            keras.optimizers.Adam(values.get("learning_rate", 1e-3)),
-            "binary_crossentropy" if binary else "sparse_categorical_crossentropy",
-            metrics=[keras.metrics.AUC(name="auc") if binary else "accuracy"],
+            keras.optimizers.Adam(values.get("learning_rate", 1e-3)), loss, metrics=[metric]
         )
         return model

@@ -1,97 +1,101 @@
-"""The whole method: score each modality, search, and refit the best."""
+"""The whole method: score each modality, search, blend, and teach or refit the best."""
 
-import os
+import math
 import tempfile
-from contextlib import ExitStack
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
+from keras_tuner import HyperParameters
 from sklearn.base import clone
 
-import zoo
-from tuning.oracle import BudgetOracle
-from tuning.spaces import EstimatorSpace, as_hyperparameters, as_options
-from tuning.tuner import OBJECTIVE, SCORE_PREFIX, Job
-from tuning.workers import resumed_tuner, run_workers
+from tuning.blending import Blender, baselines_for, outcomes_of
+from tuning.ledger import Ledger
+from tuning.oracle import BudgetOracle, metric
+from tuning.result import SearchResult, trials_frame
+from tuning.spaces import Choices, EstimatorSpace, as_hyperparameters, as_options, check_conflicts
+from tuning.stopping import Deadline
+from tuning.trials import SCORE_PREFIX, Job
+from tuning.tuner import OBJECTIVE
+from tuning.workers import is_worker, resumed_tuner, run_workers, wait_for_chief
+from zoo import Pairs, Sequences, load
 from zoo.data.sequences import as_sequences
 from zoo.errors import check_count
-from zoo.evaluation.folds import grouped_folds, holdout
-from zoo.evaluation.scores import encode_labels
-from zoo.files import PathLike, read_json, work_folder, write_json
+from zoo.estimators.choice import Estimator, estimator_kind
+from zoo.estimators.sequence_estimator import SequenceEstimator
+from zoo.files import PathLike, read_json, write_json
+from zoo.options import Options
+from zoo.storage import format1
+from zoo.storage.folders import check_seed, stored_identity, work_folder
+from zoo.tasks.folds import Split
+from zoo.tasks.splitting import Folds, make_folds, split_digest, validation_split
 
-SEARCH_OPTIONS = ("directory", "hyperparameters", "validation", "folds", "seeds", "workers")
-
-
-@dataclass
-class SearchResult:
-    """`best` is refitted on all the data. Trial scores chose it, so they are not test scores."""
-
-    best: Any
-    trials: pd.DataFrame
-    scores: dict[str, float] | None
-
-    def plot(self) -> Any:
-        """The trials' scores against k, or against whatever else was varied first."""
-        return zoo.report.plot_search(self.trials)
-
-    def __repr__(self) -> str:
-        return f"Best: {self.best!r}\n{self.trials.to_string()}"
-
-    def _repr_html_(self) -> str:
-        return zoo.report.html.paragraph(f"Best: {self.best!r}") + zoo.report.html.table(
-            self.trials
-        )
+SEARCH_OPTIONS = (
+    "directory",
+    "hyperparameters",
+    "validation",
+    "folds",
+    "seeds",
+    "workers",
+    "seconds",
+    "task",
+    "stop_early",
+)
+_USUAL_TRIALS, _TRIALS_IN_TIME, _BLENDED_TRIALS = 12, 40, 4
+_SMALL, _VALIDATION = 10_000, 0.2  # up to so many rows, trials are scored on folds
+# Of `seconds`: when baselines may last start, trials end, and everything must stop.
+_BASELINES_SHARE, _TRIALS_SHARE, _LAST_SHARE = 0.3, 0.55, 0.94
 
 
-def make_estimator(model: str, data: Any, **options: Any) -> Any:
-    return (zoo.Ranker if isinstance(data, zoo.Pairs) else zoo.Classifier)(model, **options)
-
-
-def wants_scores(estimator: Any, data: Any) -> bool:
-    return isinstance(estimator, zoo.Classifier) and estimator.needs_scores(data)
-
-
-def check_search(estimator: Any, data: Any) -> None:
-    """Fail before any training. An X-LSTM's budget need only fit its smallest type."""
-    if estimator.model == "xlstm" and "cross" not in estimator.options:
+def check_search(estimator: Estimator, data: Sequences | Pairs) -> None:
+    """Fail before any training. A budget that is divided by k need only fit the smallest type."""
+    if estimator.spec.plan and "cross" not in estimator.options:
         estimator = clone(estimator).set_params(cross="N")
     estimator.check(data)
 
 
-def _splits(data: Any, validation: float, folds: int | None, seed: int | None) -> list[Any]:
-    groups = data.subject_numbers() if isinstance(data, zoo.Pairs) else data.groups
-    if folds is None:
-        return [holdout(data.labels, groups, validation, seed)]
-    return grouped_folds(data.labels, groups, folds, seed)
-
-
-def _trials_frame(oracle: BudgetOracle) -> pd.DataFrame:
-    rows = []
-    for trial in oracle.trials.values():
-        done = trial.status == "COMPLETED"
-        rows.append(
-            {
-                **as_options(trial.hyperparameters.values),
-                "parameters": (done and round(trial.metrics.get_last_value("parameters"))) or None,
-                "score": trial.score if done else float("nan"),
-                "error": None if done else (trial.message or "no score").strip().splitlines()[-1],
-            }
+def _splits(
+    estimator: Estimator,
+    data: Sequences | Pairs,
+    validation: float | None,
+    folds: Folds | None,
+    seed: int | None,
+) -> list[Split]:
+    strata = None
+    if isinstance(estimator, SequenceEstimator) and isinstance(data, Sequences):
+        strata = estimator.task_for(data).strata(data.labels)
+    if folds is not None:
+        return make_folds(data, strata, folds, seed)
+    for count in (
+        (4, 3)
+        if validation is None and len(data) <= _SMALL and data.subject_numbers().any()
+        else ()
+    ):
+        with suppress(ValueError):  # too few subjects have some class
+            return make_folds(data, strata, count, seed)
+    if (split := validation_split(data, strata, validation or _VALIDATION, seed)) is None:
+        raise ValueError(
+            "Trials can't be scored: no stretch at this subject's end holds every class."
         )
-    frame = pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1, name="trial"))
-    return frame if frame["error"].any() else frame.drop(columns="error")
+    return [split]
 
 
-def _oracle_maker(job: Job, folder: Path, extra: Any, **oracle: Any) -> tuple[Any, Any]:
+def _oracle_maker(
+    job: Job, folder: Path, extra: HyperParameters, **oracle: Any
+) -> tuple[Callable[[], BudgetOracle], dict[str, float] | None]:
     """A function that makes the oracle, and the unimodal scores, which the folder keeps."""
     estimator, stored = clone(job.estimator), folder / "scores.json"
     scores = estimator.options.get("scores")
-    if wants_scores(estimator, job.data):
+    if isinstance(estimator, SequenceEstimator) and estimator.needs_scores(
+        data := as_sequences(job.data)
+    ):
         if not stored.exists():
             write_json(
-                stored, clone(estimator).set_params(verbose=job.verbose).unimodal_scores(job.data)
+                stored, clone(estimator).set_params(verbose=job.verbose).unimodal_scores(data)
             )
         scores = read_json(stored)
         estimator.set_params(scores=scores)
@@ -103,89 +107,202 @@ def _oracle_maker(job: Job, folder: Path, extra: Any, **oracle: Any) -> tuple[An
     return partial(BudgetOracle, space, OBJECTIVE, hyperparameters=space.hp, **oracle), scores
 
 
+def _run_trials(
+    make_oracle: Callable[[], BudgetOracle], job: Job, folder: Path, workers: int
+) -> BudgetOracle:
+    if workers > 1:
+        run_workers(make_oracle, job, folder, workers)
+    tuner = resumed_tuner(make_oracle(), job, folder)
+    tuner.search()  # after workers there is nothing left, unless all failed: then see why
+    if tuner.errors and all(trial.status != "COMPLETED" for trial in tuner.oracle.trials.values()):
+        raise tuner.errors[0]
+    if not tuner.oracle.trials:
+        raise ValueError("The budget is too small for any of the models searched.")
+    return tuner.oracle
+
+
+def _blender(job: Job, oracle: BudgetOracle, deadline: float) -> Blender:
+    if isinstance(job.data, Pairs):
+        raise AttributeError("A search of rankers has no blend.")
+    trials = [t for t in oracle.get_best_trials(_BLENDED_TRIALS) if not metric(t, "stopped")]
+    parts: dict[str, Any] = {
+        f"trial {int(t.trial_id) + 1}": job.configured(t.hyperparameters.values) for t in trials
+    }
+    (label, winner), *_ = parts.items()
+    outcomes = outcomes_of(job, {label: winner}) | outcomes_of(
+        job, parts | baselines_for(winner, job.data), deadline
+    )
+    return Blender(job, job.data, winner, outcomes)
+
+
+@dataclass(frozen=True)
+class _Clock:
+    start: float
+    seconds: float | None
+
+    def at(self, share: float) -> float:
+        return self.start + share * (self.seconds or math.inf)
+
+
+def _teaches(estimator: Estimator) -> bool:
+    return estimator.spec.kind == "network" and estimator.protocol == "default"
+
+
+def _identities(
+    job: Job, stored: Options, extra: HyperParameters, given: Options
+) -> tuple[Options, Options | None]:
+    """This call's, and the folder's if that is of format 1."""
+    identity = {
+        "data": job.fingerprint,
+        "seeds": job.seeds,
+        "hyperparameters": extra.get_config()["space"],
+    }
+    if stored.get("format") != 1:
+        options = as_options(extra.values)
+        resolved = clone(job.estimator).set_params(**options).identity(job.data)
+        fixed = sorted(job.estimator.given_options())
+        return identity | resolved | {"fixed": fixed, "splits": split_digest(job.splits)}, None
+    old = {name: value for name, value in stored.items() if name != "format"}
+    return format1.comparable(identity | job.estimator.given_params() | given), format1.comparable(
+        old
+    )
+
+
 def search(
-    data: Any,
+    data: Sequences | Pairs,
     directory: PathLike | None = None,
     *,
     model: str | None = None,
+    task: str | None = None,
     budget: int | None = None,
-    max_trials: int = 12,
+    seconds: float | None = None,
+    max_trials: int | None = None,
     seed: int | None = 0,
-    hyperparameters: Any = None,
-    validation: float = 0.2,
-    folds: int | None = None,
+    hyperparameters: Choices = None,
+    validation: float | None = None,
+    folds: Folds | None = None,
     seeds: int | None = None,
+    stop_early: bool = True,
     workers: int = 1,
     verbose: bool = True,
     **options: Any,
 ) -> SearchResult:
-    """Tune a model on `Sequences` (by ROC AUC) or `Pairs` (by pair accuracy).
+    """Tune a model on `Sequences` or `Pairs`.
+
+    Trials are ranked by ROC AUC, by the share of the absolute error removed, or by pair accuracy.
 
     Args:
         directory: keeps the trials, so that the same call resumes. None keeps nothing.
         model: by default "xlstm", or "esn" for pairs.
-        budget: the most parameters. For classifiers, by default the plain LSTM's count.
+        task: "classification" or "regression". By default, labels with fractions mean regression.
+        budget: the most parameters. For networks, by default the plain LSTM's count.
+        seconds: the time for the whole call. What it finds then depends on the machine.
+        max_trials: by default 12, or with `seconds` as many as there is time for.
         hyperparameters: more to search, as {"learning_rate": [1e-3, 3e-3]} or a
             `keras_tuner.HyperParameters`, named like the estimator's options.
-        validation, folds: trials are scored on this share of the subjects, or else on folds.
+        validation, folds: score trials on this share of the subjects, or on folds. By default
+            4 folds up to 10,000 rows, and a fifth of the subjects above that.
         seeds: fits averaged for each score; by default 1, or 3 for pairs.
+        stop_early: end trials that are clearly behind the best.
         workers: processes that run trials side by side.
         **options: fixed options of the estimator, which are then not searched.
     """
-    ranks = isinstance(data, zoo.Pairs)
-    if not ranks:
-        data = as_sequences(data)
-        encode_labels(data.labels)
-    seeds = (3 if ranks else 1) if seeds is None else seeds
+    if seconds is not None and not seconds > 0:
+        raise ValueError(f"`seconds` must be positive; got {seconds}.")
+    clock, ranks = _Clock(time.time(), seconds), isinstance(data, Pairs)
+    data, seeds = (
+        data if ranks else as_sequences(data),
+        (3 if ranks else 1) if seeds is None else seeds,
+    )
+    max_trials = (
+        (_TRIALS_IN_TIME if seconds else _USUAL_TRIALS) if max_trials is None else max_trials
+    )
     for name, count in (("max_trials", max_trials), ("seeds", seeds), ("workers", workers)):
         check_count(name, count)
-    if directory is not None and seed is None:
-        raise ValueError("A search that keeps its trials needs a `seed`, to split the same way.")
-    extra = as_hyperparameters(hyperparameters)
-    options |= {} if budget is None else {"budget": budget}
-    estimator = make_estimator(
-        model or ("esn" if ranks else "xlstm"), data, seed=seed, verbose=False, **options
+    check_seed(directory, seed, "search")
+    extra, kind, stored = (
+        as_hyperparameters(hyperparameters),
+        estimator_kind(data, task),
+        stored_identity(directory, "search"),
     )
+    options |= {} if budget is None else {"budget": budget}
+    check_conflicts(extra, options)
+    if stored.get("format") == 1:
+        options, validation = options | format1.frozen_protocol(options), validation or _VALIDATION
+    estimator = kind(model or kind().model, seed=seed, verbose=False, **options)
+    if isinstance(estimator, SequenceEstimator) and estimator.takes(
+        "positive"
+    ):  # one for all splits
+        estimator.set_params(
+            positive=getattr(estimator.task_for(as_sequences(data)), "positive_class", None)
+        )
     check_search(clone(estimator).set_params(**as_options(extra.values)), data)
-    job = Job(estimator, data, _splits(data, validation, folds, seed), seeds, verbose)
+    splits = _splits(estimator, data, validation, folds, seed)
+    trials_end = clock.at(_TRIALS_SHARE if _teaches(estimator) else 0.7)
+    job = Job(
+        estimator,
+        data,
+        splits,
+        seeds,
+        verbose,
+        stop_early and stored.get("format") != 1,
+        trials_end,
+    )
 
     with ExitStack() as stack:
-        scratch = stack.enter_context(tempfile.TemporaryDirectory())
-        role = (
-            os.environ.get("KERASTUNER_TUNER_ID", "")
-            if "KERASTUNER_ORACLE_IP" in os.environ
-            else "chief"
-        )
-        if "chief" not in role:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        if is_worker():
+            wait_for_chief()
             resumed_tuner(BudgetOracle(None, OBJECTIVE), job, scratch).search()
             raise SystemExit(0)  # only the chief has a result
-        identity = {"data": job.fingerprint, **dict(sorted(estimator.get_params().items()))}
-        identity |= {"validation": validation, "folds": folds, "seeds": seeds}
-        identity |= {"hyperparameters": extra.get_config()["space"]}
+        identities = _identities(job, stored, extra, {"validation": validation, "folds": folds})
         folder = stack.enter_context(
-            work_folder(scratch if directory is None else directory, "search", identity)
+            work_folder(scratch if directory is None else directory, "search", *identities)
         )
-        make_oracle, scores = _oracle_maker(job, folder, extra, max_trials=max_trials, seed=seed)
-        if workers > 1:
-            run_workers(make_oracle, job, folder, workers)
-        tuner = resumed_tuner(make_oracle(), job, folder)
-        tuner.search()  # after workers there is nothing left, unless all failed: then see why
-        if tuner.errors and all(
-            trial.status != "COMPLETED" for trial in tuner.oracle.trials.values()
-        ):
-            raise tuner.errors[0]
-        if not tuner.oracle.trials:
-            raise ValueError(
-                f"A budget of {budget:,} parameters is too small for any of the models searched."
+        job.ledger = Ledger(folder / "outcomes" if directory is not None or workers > 1 else None)
+        make_oracle, scores = _oracle_maker(
+            job, folder, extra, max_trials=max_trials, seed=seed, deadline=trials_end
+        )
+        if seconds and isinstance(
+            estimator, SequenceEstimator
+        ):  # now, while it is known that there is time
+            outcomes_of(
+                job, baselines_for(estimator, as_sequences(data)), clock.at(_BASELINES_SHARE)
             )
-        (winner,) = tuner.oracle.get_best_trials()
-        saved = folder / f"best-{winner.trial_id}.zoo"
-        if saved.exists():
-            best = zoo.load(saved)
-        else:
-            best = (
-                job.configured(winner.hyperparameters.values).set_params(verbose=verbose).fit(data)
-            )
-            if directory is not None:
-                best.save(saved)
-        return SearchResult(best, _trials_frame(tuner.oracle), scores)
+        oracle = _run_trials(make_oracle, job, folder, workers)
+        job.deadline, blender = (
+            math.inf,
+            cache(partial(_blender, job, oracle, clock.at(_BASELINES_SHARE))),
+        )
+        best, taught = _best(
+            job, oracle, blender, None if directory is None else folder, clock.at(_LAST_SHARE)
+        )
+        job.ledger.refresh()
+        job.ledger.folder = None if directory is None else job.ledger.folder
+    return SearchResult(best, trials_frame(oracle), scores, taught, lambda: blender().blend)
+
+
+def _best(
+    job: Job,
+    oracle: BudgetOracle,
+    blender: Callable[[], Blender],
+    folder: Path | None,
+    deadline: float,
+) -> tuple[Estimator, bool]:
+    """The best trial's model for all the data, and whether the blend taught it."""
+    (winner,) = oracle.get_best_trials()
+    names = {
+        False: f"best-{winner.trial_id}.zoo",
+        True: f"taught-{winner.trial_id}-of-{len(oracle.trials)}.zoo",
+    }
+    for taught, name in names.items():
+        if folder and (folder / name).exists():
+            return load(folder / name), taught
+    best: Any = blender().taught(deadline) if _teaches(job.estimator) else None
+    taught = best is not None
+    if not taught:
+        best = job.configured(winner.hyperparameters.values).set_params(verbose=job.verbose)
+        best.fit(job.data, callbacks=[Deadline(deadline)] if best.takes("epochs") else None)
+    if folder:
+        best.save(folder / names[taught])
+    return best, taught

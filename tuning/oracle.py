@@ -1,8 +1,10 @@
 """A KerasTuner oracle that knows which models are too large, and which are the same."""
 
 import math
+import time
+from collections.abc import Hashable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import keras_tuner
 from keras_tuner.engine.trial import Trial, TrialStatus
@@ -12,6 +14,18 @@ from zoo.errors import check_count
 from zoo.files import read_json, write_json
 
 _FORMAT = 1
+ERROR = "_error"  # a worker's failure, sent as a value since KerasTuner drops a trial's message
+
+
+class Searched(Protocol):
+    """It may also have `leads`: settings of its own to start from, each naming the same options."""
+
+    def identify(self, values: Mapping[str, Any]) -> Hashable: ...
+    def describe(self) -> dict[str, object]: ...
+
+
+def metric(trial: Trial, name: str) -> float:
+    return float(trial.metrics.get_last_value(name)) if trial.metrics.exists(name) else 0.0
 
 
 class BudgetOracle(keras_tuner.Oracle):
@@ -24,14 +38,16 @@ class BudgetOracle(keras_tuner.Oracle):
         hypermodel: an `XLSTMHyperModel`, or anything with its `identify` and `describe`.
         objective, max_trials, hyperparameters, **kwargs: as for `keras_tuner.Oracle`.
         seed: unlike in KerasTuner, 0 is a seed.
+        deadline: a `time.time()` by which the trials should have ended.
     """
 
     def __init__(
         self,
-        hypermodel: Any,
-        objective: Any = "val_loss",
+        hypermodel: Searched | None,
+        objective: str | keras_tuner.Objective = "val_loss",
         max_trials: int = 12,
         seed: int | None = 0,
+        deadline: float = math.inf,
         **kwargs: Any,
     ) -> None:
         check_count("max_trials", max_trials)
@@ -40,34 +56,70 @@ class BudgetOracle(keras_tuner.Oracle):
         super().__init__(
             objective, max_trials, seed=1, max_consecutive_failed_trials=math.inf, **kwargs
         )
-        self.hypermodel, self.pool_seed = hypermodel, seed or 0
+        self.hypermodel: Any = hypermodel  # a worker's oracle has none, and is never asked
+        self.pool_seed, self.deadline = seed or 0, deadline
 
-    def _with_status(self, status: str) -> list[Any]:
+    def _with_status(self, status: str) -> list[Trial]:
         return [trial for trial in self.trials.values() if trial.status == status]
 
-    def _ranked(self) -> list[Any]:
+    def _ranked(self) -> list[Trial]:
         done = self._with_status(TrialStatus.COMPLETED)
-        return sorted(
-            done, key=lambda trial: trial.score, reverse=self.objective.direction == "max"
-        )
+        sign = -1 if self.objective.direction == "max" else 1
+        return sorted(done, key=lambda trial: (metric(trial, "stopped"), sign * trial.score))
 
-    def populate_space(self, trial_id: str) -> dict[str, Any]:
-        """Depends only on the trials so far, so a resumed search goes on as it would have."""
-        trials, ranked = list(self.trials.values()), self._ranked()
+    def _out_of_time(self) -> bool:
+        spent = sorted(metric(trial, "seconds") for trial in self._ranked())
+        return bool(spent) and time.time() + 0.7 * spent[len(spent) // 2] > self.deadline
+
+    def _next_values(self) -> candidates.Values | None:
+        trials, ranked, space = list(self.trials.values()), self._ranked(), self.hyperparameters
         tried = [trial.hyperparameters.values for trial in trials]
         seen = {None, *map(self.hypermodel.identify, tried)}
-        fresh: dict[Any, dict[str, Any]] = {}
-        for values in candidates.pool(self.hyperparameters, self.pool_seed):
-            if (identity := self.hypermodel.identify(values)) not in seen:
-                fresh.setdefault(identity, values)
-        hopeless = not ranked and len(self._with_status(TrialStatus.FAILED)) >= self.most_failures
-        if hopeless or not fresh:
-            return {"status": TrialStatus.STOPPED, "values": None}
+
+        def fresh(points: Iterable[candidates.Values]) -> list[candidates.Values]:
+            distinct: dict[Hashable, candidates.Values] = {}
+            for values in points:
+                if (identity := self.hypermodel.identify(values)) not in seen:
+                    distinct.setdefault(identity, values)
+            return list(distinct.values())
+
+        leads = getattr(self.hypermodel, "leads", None) or [{}]
+        for lead in leads:
+            new = not any(lead.items() <= values.items() for values in tried)
+            if new and (points := fresh(candidates.pool(space, self.pool_seed, lead))):
+                return candidates.next_point(space, points, tried, [])
+        leader = (
+            ranked[0].hyperparameters.values
+            if ranked
+            else {**tried[0], **leads[0]}
+            if tried
+            else leads[0]
+        )
+        changes = candidates.one_change(space, leader, list(leads[0]), tried)
+        change = next((values for values in changes if fresh([values])), None)
+        if change and len(trials) % 3:
+            return change
+        points = fresh(
+            candidates.pool(space, self.pool_seed, {name: leader[name] for name in leads[0]})
+        )
         best = [] if len(trials) < max(3, self.max_trials / 2) else list(map(trials.index, ranked))
-        values = candidates.next_point(self.hyperparameters, list(fresh.values()), tried, best)
+        return candidates.next_point(space, points, tried, best) if points else change
+
+    def populate_space(self, trial_id: str) -> dict[str, object]:
+        """Depends only on the trials so far, so a resumed search goes on as it would have."""
+        hopeless = (
+            not self._ranked() and len(self._with_status(TrialStatus.FAILED)) >= self.most_failures
+        )
+        if hopeless or self._out_of_time() or (values := self._next_values()) is None:
+            return {"status": TrialStatus.STOPPED, "values": None}
         return {"status": TrialStatus.RUNNING, "values": dict(values)}
 
-    def get_best_trials(self, num_trials: int = 1) -> list[Any]:
+    def end_trial(self, trial: Trial) -> None:
+        if (message := trial.hyperparameters.values.pop(ERROR, None)) is not None:
+            trial.message = message
+        super().end_trial(trial)
+
+    def get_best_trials(self, num_trials: int = 1) -> list[Trial]:
         """Completed trials only."""
         if (failed := self._with_status(TrialStatus.FAILED)) and not self._ranked():
             raise RuntimeError(f"Every trial failed. The first:\n{failed[0].message}")
@@ -79,7 +131,7 @@ class BudgetOracle(keras_tuner.Oracle):
     def save(self) -> None:
         write_json(self._get_oracle_fname(), {**self.get_state(), "zoo": self._identity()})
 
-    def _save_trial(self, trial: Any) -> None:
+    def _save_trial(self, trial: Trial) -> None:
         write_json(Path(self._get_trial_dir(trial.trial_id), "trial.json"), trial.get_state())
 
     def reload(self) -> None:

@@ -1,117 +1,207 @@
-"""What `search` varies for each model. The ranges include the papers'; the first value leads."""
+"""What `search` varies: the model's own space, and how its inputs are made."""
 
-from collections.abc import Hashable, Mapping
-from typing import Any
+import ast
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, TypeAlias
 
-import keras_tuner
+import numpy as np
+from keras_tuner import HyperParameters
+from sklearn.base import clone
 
-import zoo
-from tuning.hypermodel import XLSTMHyperModel
-from zoo.models.ranking import ranker_weights
-from zoo.models.registry import accepts
+from tuning.hypermodel import declare_widths, useful_k
+from zoo import Pairs, Ranker, Sequences
+from zoo.estimators.choice import Estimator
+from zoo.models.allocation import CROSS_TYPES
+from zoo.options import Options
+from zoo.storage.format1 import trial_options
+from zoo.training.choices import is_dense
+from zoo.training.fitted_ranker import weight_count
 
-_STEPS = [10, 5, 20, 35, 50, 75, 100]
-_GRADIENT = {
-    "learning_rate": [1e-2, 1e-5, 1e-4, 1e-3],
-    "momentum": [0.6, 0.0, 0.3],
-    "l2": [1e-4, 0.0, 1e-3, 1e-2],
+Choices: TypeAlias = (
+    HyperParameters | Callable[[HyperParameters], object] | Mapping[str, Sequence[object]] | None
+)
+_LITERAL = (
+    "literal:"  # KerasTuner's choices are numbers or text of one type; others are spelled out
+)
+_SHAPING = ("front_end", "front_steps", "features", "gaps", "budget", "pooling", "skip")
+# The first value of each is the default's, and each lead is tried before the search narrows.
+_DENSE: dict[str, list[object]] = {
+    "front_end": ["summaries", "convolution"],
+    "normalise": [False, True],
+    "features": ["auto", False],
+    "front_steps": [None, 8, 32],
 }
-RANGES: dict[str, dict[str, list[Any]]] = {
-    "shlstm": {"share": ["wsl", "all", "cut"]},
-    "dnn": {"layers": [5, 1, 2, 3, 4, 6, 7, 8, 9, 10], "steps": _STEPS},
-    "svm": {
-        "C": [2.0**power for power in (9, *range(-5, 16))],
-        "gamma": [2.0**power for power in (-13, *range(-15, 6))],
-        "steps": _STEPS,
-    },
-    "rf": {"trees": [50, *range(10, 101, 10)], "steps": _STEPS},
-    "ghmm": {"states": [7, 3, 4, 5, 10, 14, 20, 28, 40]},
-    "gbdt": {
-        "trees": [200, 50, 100, 400],
-        "shrinkage": [0.05, 0.02, 0.1],
-        "leaves": [15, 4, 8, 31],
-    },
-    "elm": {
-        "units": [1000, 25, 100, 250, 500, 2500, 5000, 10_000],
-        "stddev": [0.25, 0.1, 1.0, 2.5, 5.0],
-    },
-    "esn": {
-        "units": [300, 5, 10, 25, 50, 100, 200],
-        "leaky": [1.0, 0.1, 0.2, 0.3, 0.5],
-        "spectral_radius": [0.9, 0.85, 0.95, 1.0],
-        "input_scaling": [0.4, 0.2, 0.6],
-    },
-    "mlp": {
-        "units": [100, 5, 10, 25, 50, 250],
-        "second_units": [10, 0, 5, 50, 100, 250],
-        **_GRADIENT,
-    },
-    "rnn": {"units": [150, 5, 10, 25, 50, 100], **_GRADIENT},
-}
-_PAPER_RANGES = {"elm": _GRADIENT, "esn": {"ridge": [0.1, 0.0, 0.001, 0.01]}}
+_DENSE_LEADS: list[Options] = [
+    {"front_end": "convolution", "normalise": True, "features": False},
+    {"normalise": True},
+]
+_SPARSE: dict[str, list[object]] = {"features": ["auto", False]}
+_SPARSE_LEADS: list[Options] = [{"features": False}]
+_REGULARISING: dict[str, list[object]] = {"dropout": [0.2, 0.0, 0.4], "mixup": [True, False]}
 
 
-def as_hyperparameters(given: Any) -> Any:
+def _plain(value: object) -> object:
+    if isinstance(value, list | tuple | np.ndarray):
+        return (tuple if isinstance(value, tuple) else list)(map(_plain, value))
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _encoded(name: str, given: Sequence[object]) -> list[Any]:
+    if isinstance(given, str) or not hasattr(given, "__len__") or not len(given):
+        raise ValueError(f"`hyperparameters` needs a list of values for {name!r}; got {given!r}.")
+    values: list[Any] = list(map(_plain, given))
+    kinds = set(map(type, values))
+    if kinds == {int, float}:
+        return list(map(float, values))
+    if len(kinds) == 1 and kinds <= {int, float, str}:
+        return values
+    for value in values:
+        try:
+            ast.literal_eval(repr(value))
+        except (ValueError, SyntaxError):
+            raise ValueError(
+                f"The choices of {name!r} must be plain values; got {value!r}."
+            ) from None
+    return [_LITERAL + repr(value) for value in values]
+
+
+def _decoded(value: object) -> object:
+    spelled = isinstance(value, str) and value.startswith(_LITERAL)
+    return ast.literal_eval(str(value).removeprefix(_LITERAL)) if spelled else value
+
+
+def as_hyperparameters(given: Choices) -> HyperParameters:
     """From a `HyperParameters`, a function that fills one, or {name: [values]}."""
-    if isinstance(given, keras_tuner.HyperParameters):
+    if isinstance(given, HyperParameters):
         return given.copy()
-    hp = keras_tuner.HyperParameters()
+    hp = HyperParameters()
     if callable(given):
         given(hp)
         return hp
-    for name, values in (given or {}).items():
-        if any(isinstance(value, float) for value in values):
-            values = list(map(float, values))
+    for name, choices in (given or {}).items():
+        values = _encoded(name, choices)
         hp.Choice(name, sorted(set(values)), default=values[0])
     return hp
 
 
-def as_options(values: Mapping[str, Any]) -> dict[str, Any]:
+def as_options(values: Mapping[str, object]) -> Options:
     """A trial's values as an estimator's options. Names that start with _ only carry facts."""
-    options = {name: value for name, value in values.items() if not name.startswith("_")}
-    if second := options.pop("second_units", 0):
-        options["units"] = (options["units"], second)
-    return options
+    return trial_options(
+        {n: _decoded(value) for n, value in values.items() if not n.startswith("_")}
+    )
+
+
+def check_conflicts(extra: HyperParameters, fixed: Options) -> None:
+    for hp in extra.space:
+        if fixed.get(hp.name) is None:
+            continue
+        if hp.name != "budget":
+            raise ValueError(f"`{hp.name}` is both fixed and among the `hyperparameters`.")
+        sizes = [hp.max_value] if hasattr(hp, "max_value") else list(map(_decoded, hp.values))
+        if any(size is None or size > fixed["budget"] for size in sizes):
+            raise ValueError(
+                f"`hyperparameters` has a budget of {sizes}, over budget={fixed['budget']}."
+            )
 
 
 class EstimatorSpace:
     """An estimator's hyperparameters, in the form that `BudgetOracle` needs."""
 
-    def __init__(self, estimator: Any, data: Any, extra: Any) -> None:
-        self.estimator, self.hp = estimator, as_hyperparameters(extra)
-        self.fixed = {k: v for k, v in estimator.get_params().items() if v is not None}
-        ranges = dict(RANGES.get(estimator.model, {}))
-        if estimator.protocol == "paper":
-            ranges |= _PAPER_RANGES.get(estimator.model, {})
-        self.xlstm = self.width = None
-        if estimator.model == "xlstm":
-            options = estimator.model_options(data)
-            chosen = {n: self.fixed[n] for n in ("k", "cross") if n in self.fixed}
-            kept = ("modalities", "static", "classes", "scores", "budget", "pooling", "skip")
-            self.xlstm = XLSTMHyperModel(**{name: options[name] for name in kept}, **chosen)
-            self.xlstm.declare_hyperparameters(self.hp)  # leaves a user's own k or cross alone
-        elif isinstance(estimator, zoo.Ranker):
-            self.width = estimator.input_width(data)
-        elif estimator.model == "shlstm" and len(data.channels) < 3:
-            ranges["share"] = ["all"]  # the strategies differ only from three modalities up
-        elif not ranges and not self.hp.space:
-            ranges = {"learning_rate": [2e-3, 5e-4, 1e-3, 4e-3]}
-            ranges |= (
-                {"dropout": [0.2, 0.0, 0.1, 0.4]} if accepts(estimator.model, "dropout") else {}
-            )
-        taken = {*self.fixed, *(hp.name for hp in self.hp.space)}
-        taken |= {"second_units"} if "units" in self.fixed else set()
-        self.hp.merge(as_hyperparameters({n: own for n, own in ranges.items() if n not in taken}))
+    def __init__(
+        self, estimator: Estimator, data: Sequences | Pairs, extra: HyperParameters
+    ) -> None:
+        self.estimator, self.data, self.hp, self.spec = (
+            estimator,
+            data,
+            extra.copy(),
+            estimator.spec,
+        )
+        fixed, self._known = estimator.given_options(), dict[Hashable, Any]()
+        if self.spec.plan:
+            scores = fixed.get("scores") or {"": 1.0}
+            ks = [float(fixed["k"])] if "k" in fixed else useful_k(scores)
+            declare_widths(self.hp, ks, [fixed["cross"]] if "cross" in fixed else CROSS_TYPES)
+        space = self.spec.space
+        ranges = dict(space(data, estimator.protocol) if callable(space) else space)  # type: ignore[arg-type]
+        ranges |= self.spec.paper_space if estimator.protocol.startswith("paper") else {}
+        inputs, leads = self._input_choices()
+        if not (ranges or inputs or self.hp.space):
+            ranges = {"learning_rate": [2e-3, 5e-4, 1e-3, 4e-3], "dropout": [0.2, 0.0, 0.1, 0.4]}
+        taken = {*fixed, *(hp.name for hp in self.hp.space)}
+        free = {
+            n: values
+            for n, values in (inputs | ranges).items()
+            if n not in taken and estimator.takes(n)
+        }
+        self.hp.merge(as_hyperparameters(free))
+        spelled = {
+            n: dict(zip(map(repr, free[n]), _encoded(n, free[n]), strict=True))
+            for n in inputs
+            if n in free
+        }
+        self.leads = [
+            {
+                name: options[repr(lead.get(name, free[name][0]))]
+                for name, options in spelled.items()
+            }
+            for lead in ({}, *leads)
+        ]
+
+    def _input_choices(self) -> tuple[dict[str, Any], Sequence[Mapping[str, object]]]:
+        if (
+            isinstance(self.data, Pairs)
+            or self.estimator.protocol != "default"
+            or not self.spec.takes("shapes")
+        ):
+            return {}, []
+        defaults = self.estimator.applicable_options()
+        choices, leads = (_DENSE, _DENSE_LEADS) if is_dense(self.data) else (_SPARSE, _SPARSE_LEADS)
+        regularising = {
+            n: list(dict.fromkeys([defaults[n], *values])) for n, values in _REGULARISING.items()
+        }
+        return choices | regularising, leads
+
+    def _built_with(self, shaping: Options) -> Options | None:
+        """A network's options once its inputs are prepared; None if it can't be built."""
+        estimator = clone(self.estimator).set_params(**shaping)
+        try:
+            if not self.spec.plan:
+                estimator.check(self.data)
+            return dict(estimator.model_options(self.data))
+        except ValueError:
+            return None
+
+    def _architecture(self, shaping: Options, k: float, cross: str) -> Hashable:
+        if (key := repr(shaping)) not in self._known:
+            self._known[key] = self._built_with(shaping)
+        if self._known[key] is None or not self.spec.plan:
+            return self._known[key] and key
+        if (key, k, cross) not in self._known:
+            try:
+                self._known[key, k, cross] = self.spec.plan(
+                    {**self._known[key], "k": k, "cross": cross}
+                ).architecture
+            except ValueError:
+                self._known[key, k, cross] = None
+        return self._known[key, k, cross]
 
     def identify(self, values: Mapping[str, Any]) -> Hashable:
-        if self.xlstm is not None:
-            return self.xlstm.identify(values)
-        if self.width is not None and "budget" in self.fixed:
-            units = {**self.fixed, **as_options(values)}["units"]
-            model, architecture = self.estimator.model, self.estimator.architecture
-            if ranker_weights(model, self.width, units, architecture) > self.fixed["budget"]:
+        """Equal for values that train the same thing, and None for those over the budget."""
+        options = as_options(values)
+        if isinstance(self.estimator, Ranker) and isinstance(self.data, Pairs):
+            recipe = clone(self.estimator).set_params(**options).recipe()
+            if "width" not in self._known:
+                self._known["width"] = self.estimator.input_width(self.data)
+            sized = recipe.options.get("budget") and recipe.options.get("units")
+            if sized and weight_count(recipe, self._known["width"]) > recipe.options["budget"]:
                 return None
-        return tuple(sorted(values.items()))
+        elif self.spec.takes("shapes"):
+            k, cross = (options.pop("k"), options.pop("cross")) if self.spec.plan else (0, "")
+            architecture = self._architecture(
+                {n: options[n] for n in _SHAPING if n in options}, k, cross
+            )
+            return architecture and (architecture, repr(sorted(options.items())))
+        return repr(sorted(options.items()))
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> dict[str, object]:
         return {}  # `search` has already compared all settings with the directory's

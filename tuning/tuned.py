@@ -2,17 +2,24 @@
 
 from typing import Any, Self
 
+import numpy as np
 from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
 
-import zoo
 from tuning.method import SEARCH_OPTIONS, check_search, search
+from tuning.spaces import as_hyperparameters, as_options, check_conflicts
+from zoo import Pairs, Sequences
 from zoo.data.sequences import as_sequences
 from zoo.estimators.base import OptionsEstimator
-from zoo.models.registry import RANKERS
+from zoo.estimators.choice import BY_TASK, estimator_kind
+from zoo.models.registry import get_spec
+from zoo.options import Options
 
 
 class Tuned(OptionsEstimator):
     """`fit` runs `tuning.search` with these arguments; the rest is the best estimator's.
+
+    With `blend=True`, that estimator is the search's blend.
 
     Attributes: `best_`, `trials_`, and every attribute of `best_`.
     """
@@ -21,42 +28,74 @@ class Tuned(OptionsEstimator):
         self,
         model: str = "xlstm",
         *,
-        max_trials: int = 12,
+        max_trials: int | None = None,
+        blend: bool = False,
         seed: int | None = 0,
         verbose: bool = True,
         **options: Any,
     ) -> None:
         self.model = model
         self.max_trials = max_trials
+        self.blend = blend
         self.seed = seed
         self.verbose = verbose
         self.options = options
 
-    def _untuned(self) -> Any:
-        options = {k: v for k, v in self.options.items() if k not in SEARCH_OPTIONS}
-        kind = zoo.Ranker if self.model in RANKERS else zoo.Classifier
-        return kind(self.model, seed=self.seed, verbose=self.verbose, **options)
+    def _untuned(self, data: Sequences | Pairs | None = None) -> Any:
+        options, task = (
+            {k: v for k, v in self.options.items() if k not in SEARCH_OPTIONS},
+            self.options.get("task"),
+        )
+        kind = (
+            BY_TASK[task or get_spec(self.model).tasks[0]]
+            if data is None
+            else estimator_kind(data, task)
+        )
+        extra = as_hyperparameters(self.options.get("hyperparameters"))
+        check_conflicts(extra, options)
+        return kind(
+            self.model, seed=self.seed, verbose=self.verbose, **options | as_options(extra.values)
+        )
 
-    def __sklearn_tags__(self) -> Any:
-        return self._untuned().__sklearn_tags__()
+    def __sklearn_tags__(self) -> Tags:
+        return (self.best_ if "best_" in vars(self) else self._untuned()).__sklearn_tags__()
 
-    def check(self, data: Any) -> None:
-        check_search(self._untuned(), data)
+    def check(self, data: Sequences | Pairs) -> None:
+        check_search(self._untuned(data), data)
 
-    def needs_scores(self, data: Any) -> bool:
-        return bool(self._untuned().needs_scores(data))
+    def identity(self, data: Sequences | Pairs) -> Options:
+        own = {
+            name: self.options.get(name)
+            for name in SEARCH_OPTIONS
+            if name not in ("directory", "workers")
+        }
+        space = as_hyperparameters(own["hyperparameters"]).get_config()["space"]
+        search_settings = own | {
+            "hyperparameters": space,
+            "max_trials": self.max_trials,
+            "blend": self.blend,
+        }
+        return {
+            **self._untuned(data).identity(data),
+            "search": search_settings,
+            "fixed": sorted(self.options),
+        }
+
+    def needs_scores(self, data: Sequences) -> bool:
+        return "hyperparameters" not in self.options and bool(
+            self._untuned(data).needs_scores(data)
+        )
 
     def score_key(self) -> str:
         return str(self._untuned().score_key())
 
-    def unimodal_scores(self, data: Any) -> dict[str, float]:
-        return dict(self._untuned().unimodal_scores(data))
+    def unimodal_scores(self, data: Sequences) -> dict[str, float]:
+        return dict(self._untuned(data).unimodal_scores(data))
 
-    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
-        found = search(
-            X if isinstance(X, zoo.Pairs) else as_sequences(X, y, groups), **self.get_params()
-        )
-        self.best_, self.trials_ = found.best, found.trials
+    def fit(self, X: Sequences | Pairs, y: object = None, groups: object = None) -> Self:
+        arguments = {name: value for name, value in self.get_params().items() if name != "blend"}
+        found = search(X if isinstance(X, Pairs) else as_sequences(X, y, groups), **arguments)
+        self.best_, self.trials_ = found.blend if self.blend else found.best, found.trials
         return self
 
     def _fitted(self) -> Any:
@@ -64,14 +103,14 @@ class Tuned(OptionsEstimator):
             raise NotFittedError("This Tuned instance is not fitted yet; call `fit` first.")
         return self.best_
 
-    def predict(self, X: Any) -> Any:
-        return self._fitted().predict(X)
+    def predict(self, X: Sequences | Pairs, **keywords: bool) -> np.ndarray:
+        return self._fitted().predict(X, **keywords)
 
-    def predict_proba(self, X: Any) -> Any:
-        return self._fitted().predict_proba(X)
+    def predict_proba(self, X: Sequences, **keywords: bool) -> np.ndarray:
+        return self._fitted().predict_proba(X, **keywords)
 
-    def score(self, X: Any, y: Any = None) -> float:
-        return float(self._fitted().score(X, y))
+    def score(self, X: Sequences | Pairs, y: object = None, **keywords: bool) -> float:
+        return float(self._fitted().score(X, y, **keywords))
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):

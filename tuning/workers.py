@@ -7,13 +7,17 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO
 
 import cloudpickle
+import grpc
 
-from tuning.tuner import EstimatorTuner, Job
+from tuning.oracle import BudgetOracle
+from tuning.trials import Job
+from tuning.tuner import EstimatorTuner
 from zoo.kernels.threads import thread_count
 from zoo.models import registry
 
@@ -21,13 +25,26 @@ _RESTARTS = 3  # for each worker
 _LOOPBACK = "127.0.0.1"
 
 
-def resumed_tuner(oracle: Any, job: Job, directory: Any) -> EstimatorTuner:
+def resumed_tuner(oracle: BudgetOracle, job: Job, directory: Path) -> EstimatorTuner:
     """A tuner whose oracle has taken up whatever trials the directory holds."""
     oracle.verbose = 0
     tuner = EstimatorTuner(oracle, job, directory)
     if tuner.oracle is oracle:  # a worker's is a proxy
         oracle.reload() if Path(tuner.project_dir, "oracle.json").exists() else oracle.save()
     return tuner
+
+
+def is_worker() -> bool:
+    return "KERASTUNER_ORACLE_IP" in os.environ and "chief" not in os.environ.get(
+        "KERASTUNER_TUNER_ID", ""
+    )
+
+
+def wait_for_chief() -> None:
+    """KerasTuner gives up after an hour, which a chief may spend on the unimodal scores."""
+    address = "{KERASTUNER_ORACLE_IP}:{KERASTUNER_ORACLE_PORT}".format(**os.environ)
+    with grpc.insecure_channel(address, [("grpc.max_reconnect_backoff_ms", 2000)]) as channel:
+        grpc.channel_ready_future(channel).result()
 
 
 def serve() -> None:
@@ -40,10 +57,14 @@ def serve() -> None:
         os._exit(1)
 
     threading.Thread(target=end_with_parent, daemon=True).start()
+    if is_worker():
+        wait_for_chief()
     resumed_tuner(make_oracle(), job, directory).search()
 
 
-def run_workers(make_oracle: Any, job: Job, directory: Path, count: int) -> None:
+def run_workers(
+    make_oracle: Callable[[], BudgetOracle], job: Job, directory: Path, count: int
+) -> None:
     """Return when all trials are done. A worker that dies is restarted, and repeats its trial."""
     with socket.socket() as probe:
         probe.bind((_LOOPBACK, 0))
@@ -58,19 +79,19 @@ def run_workers(make_oracle: Any, job: Job, directory: Path, count: int) -> None
         "no_grpc_proxy": _LOOPBACK,
         "PYTHONPATH": os.pathsep.join(sys.path),
     }
-    payload = cloudpickle.dumps((make_oracle, job, directory, registry.user_builders()))
-    started: list[Any] = []
+    payload = cloudpickle.dumps((make_oracle, job, directory, registry.user_specs()))
+    started: list[subprocess.Popen[bytes]] = []
 
-    def feed(process: Any) -> None:
+    def feed(pipe: IO[bytes]) -> None:
         with suppress(OSError, ValueError):  # it died first, which the loop below sees
-            process.stdin.write(payload)
-            process.stdin.flush()
+            pipe.write(payload)
+            pipe.flush()
 
-    def start(name: str) -> Any:
+    def start(name: str) -> subprocess.Popen[bytes]:
         command = [sys.executable, "-c", "from tuning.workers import serve; serve()"]
-        own = {**environment, "KERASTUNER_TUNER_ID": name}
-        started.append(subprocess.Popen(command, env=own, stdin=subprocess.PIPE))
-        threading.Thread(target=feed, args=(started[-1],), daemon=True).start()
+        named = {**environment, "KERASTUNER_TUNER_ID": name}
+        started.append(subprocess.Popen(command, env=named, stdin=subprocess.PIPE))
+        threading.Thread(target=feed, args=(started[-1].stdin,), daemon=True).start()
         return started[-1]
 
     try:
@@ -92,4 +113,4 @@ def run_workers(make_oracle: Any, job: Job, directory: Path, count: int) -> None
             process.kill()
             process.wait()
             with suppress(OSError):
-                process.stdin.close()
+                process.communicate()

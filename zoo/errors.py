@@ -19,10 +19,15 @@ def check_choice(argument: str, value: object, choices: Iterable[object]) -> Non
 
 
 def check_modality_name(name: object) -> None:
-    if not isinstance(name, str) or name in ("", "static"):
+    if not isinstance(name, str) or name in ("", "static", "window_features"):
         raise ValueError(f"A modality's name must be text other than 'static'; got {name!r}.")
 
 
 def check_count(argument: str, value: object, least: int = 1) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise ValueError(f"`{argument}` must be a whole number, at least {least}; got {value!r}.")
+
+
+def listed(names: str | Iterable[str] | None) -> list[str]:
+    """One name or several, as a list."""
+    return [names] if isinstance(names, str) else list(names or ())

@@ -1,20 +1,17 @@
-"""Writes that either finish or leave the previous file as it was, and versioned work folders."""
+"""Writes that either finish or leave the previous file as it was."""
 
 import json
 import os
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import filelock
 import pandas as pd
-from pandas.api.types import is_numeric_dtype
 
 PathLike = str | os.PathLike[str]
-_FOLDER_FORMAT = 1
 
 
 @contextmanager
@@ -37,14 +34,14 @@ def write_text(path: PathLike, text: str) -> None:
         temporary.write_text(text, encoding="utf-8", newline="")
 
 
-def _as_text(cell: Any) -> Any:
+def _as_text(cell: object) -> object:
     risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if risky and not re.fullmatch(r"[+-]?[\d.]+", cell) else cell
+    return f"'{cell}" if risky and not re.fullmatch(r"[+-]?[\d.]+", str(cell)) else cell
 
 
 def csv_text(frame: pd.DataFrame) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    safe = frame.apply(lambda own: own if is_numeric_dtype(own) else own.map(_as_text))
+    safe = frame.apply(lambda cells: cells if cells.dtype.kind in "fiubMm" else cells.map(_as_text))
     return str(safe.rename(columns=_as_text).to_csv(index=False, lineterminator="\n"))
 
 
@@ -52,51 +49,20 @@ def write_csv(path: PathLike, frame: pd.DataFrame) -> None:
     write_text(path, csv_text(frame))
 
 
-def _plain(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else repr(value)
+def plain(value: object) -> object:
+    """As JSON would give it back. Anything else is its `repr`, without a memory address."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    simple = value is None or isinstance(value, str | int | float)
+    return value if simple else re.sub(r" at 0x\w+", "", repr(value))
 
 
-def write_json(path: PathLike, content: Any) -> None:
-    write_text(path, json.dumps(content, default=_plain))
+def write_json(path: PathLike, content: object) -> None:
+    write_text(path, json.dumps(plain(content)))
 
 
 def read_json(path: PathLike) -> Any:
     return json.loads(Path(path).read_text(encoding="utf-8"))
-
-
-@contextmanager
-def work_folder(path: PathLike, kind: str, identity: dict[str, Any]) -> Iterator[Path]:
-    """Hold a folder for one resumable job. A folder of other work is refused and left alone."""
-    folder = Path(path).expanduser()
-    record = folder / f"{kind}.json"
-    folder.mkdir(parents=True, exist_ok=True)
-    if any(not entry.name.startswith(".") for entry in folder.iterdir()) and not record.exists():
-        raise ValueError(f"{folder} holds other files, not a {kind}. Choose a new directory.")
-    lock = filelock.FileLock(folder / ".lock", blocking=False)
-    try:
-        lock.acquire()
-    except filelock.Timeout:
-        raise ValueError(f"Another {kind} is running in {folder}.") from None
-    try:
-        wanted = json.loads(json.dumps({"format": _FOLDER_FORMAT, **identity}, default=_plain))
-        if record.exists():
-            _check_same(folder, kind, read_json(record), wanted)
-        else:
-            write_json(record, wanted)
-        yield folder
-    finally:
-        lock.release()
-
-
-def _check_same(folder: Path, kind: str, stored: dict[str, Any], wanted: dict[str, Any]) -> None:
-    if stored.get("format") != _FOLDER_FORMAT:
-        raise ValueError(f"{folder} has format {stored.get('format')}; upgrade crossmodal-zoo.")
-    differences = [
-        "other data" if key == "data" else f"{key}={stored.get(key)!r}, not {wanted.get(key)!r}"
-        for key in {**stored, **wanted}
-        if repr(stored.get(key)) != repr(wanted.get(key))
-    ]
-    if differences:
-        raise ValueError(
-            f"{folder} holds a {kind} made with {'; '.join(differences)}. Choose a new directory."
-        )

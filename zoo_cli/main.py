@@ -6,13 +6,13 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from types import ModuleType
 
 from zoo_cli.arguments import make_parser
 from zoo_cli.checks import check_and_complete
 
 
-def _load_commands() -> Any:
+def _load_commands() -> ModuleType:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # TensorFlow writes to descriptor 2 while it loads, before it has read its log level.
     original = os.dup(2)
@@ -36,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.showwarning = lambda message, *_, **__: print(
                 f"zoo: warning: {message}", file=sys.stderr
             )
-            getattr(_load_commands(), arguments.command)(arguments)
+            _load_commands().run(arguments)
     except KeyboardInterrupt:
         print("zoo: interrupted", file=sys.stderr)
         return 130

@@ -1,17 +1,20 @@
 """Checks that turn a user's arrays into the flat form that `Sequences` keeps."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from zoo.data import ragged
 from zoo.data.limits import check_limit
+from zoo.data.tracks import Rates, Track, is_one_rate
 from zoo.errors import check_modality_name
 
+Modality = np.ndarray | Iterable[ArrayLike]
 
-def finite_floats(values: Any, what: str) -> np.ndarray:
+
+def finite_floats(values: object, what: str) -> np.ndarray:
     try:
         with np.errstate(over="ignore"):
             array = np.ma.filled(np.asanyarray(values, np.float32), np.nan)
@@ -24,7 +27,7 @@ def finite_floats(values: Any, what: str) -> np.ndarray:
     return array
 
 
-def flatten(values: Any, what: str) -> tuple[np.ndarray, np.ndarray]:
+def flatten(values: Modality, what: str) -> tuple[np.ndarray, np.ndarray]:
     """(rows, channels) and lengths, from a 3-D array or a list of 2-D ones (1-D: one channel)."""
     if getattr(values, "ndim", 0) >= 2:
         array = finite_floats(values, what)
@@ -41,39 +44,102 @@ def flatten(values: Any, what: str) -> tuple[np.ndarray, np.ndarray]:
         item.shape[1] for item in items if item.ndim == 2
     }
     if len(counts) > 1:
-        raise ValueError(f"{what} has sequences with different channel counts: {sorted(counts)}.")
+        turned = len({len(item) for item in filled}) == 1
+        raise ValueError(
+            f"{what} has sequences with different channel counts: {sorted(counts)[:10]}."
+            + (" They look channels-first: transpose each to (time, channels)." if turned else "")
+        )
     flat = np.concatenate(filled) if filled else np.empty((0, max(counts, default=1)), np.float32)
     return flat, np.array([len(item) for item in items], np.intp)
 
 
-def join_modalities(modalities: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray, dict[str, int]]:
-    """All channels side by side, the lengths, and each modality's channel count."""
-    if not isinstance(modalities, Mapping) or not modalities:
-        raise ValueError("Give the modalities as a dict, such as {'vitals': array}.")
+def is_blurred(values: np.ndarray) -> np.ndarray:
+    """For each column, whether float32 rounds its variation away, as for 1.7e9 plus a few."""
+    sample = values[:: len(values) // 5000 + 1]
+    blurred = np.zeros(values.shape[1], bool)
+    if values.dtype == np.float32 or values.dtype.kind not in "fiu" or not len(values):
+        return blurred
+    size = np.fmax.reduce(abs(sample), axis=0)
+    for column in np.flatnonzero(size > 1000):
+        low, middle, high = np.nanpercentile(sample[:, column], [5, 50, 95])
+        blurred[column] = 1e-12 < (high - low) / max(abs(middle), 1) < 4e-6
+    return blurred
+
+
+def blurred_channels(values: Modality) -> np.ndarray:
+    if isinstance(values, np.ndarray):
+        return is_blurred(values.reshape(-1, values.shape[2] if values.ndim == 3 else 1))
+    items = [np.asarray(item) for item in values if np.size(item)]
+    rows = [item.reshape(len(item), -1) for item in items[:: len(items) // 200 + 1]]
+    return is_blurred(np.concatenate(rows)) if rows else np.zeros(0, bool)
+
+
+def _check_alignment(
+    lengths: Mapping[str, np.ndarray], widths: list[int], rates: Rates | None
+) -> None:
+    first, usual = next(iter(lengths.items()))
+    for name, counts in lengths.items():
+        if len(counts) != len(usual):
+            raise ValueError(
+                f"Modality {name!r} has {len(counts)} sequences, but {first!r} has {len(usual)}."
+            )
+        if rates is None or is_one_rate(rates):
+            if (differs := counts != usual).any():
+                index, turned = differs.argmax(), len(set(widths)) == 1 and widths[0] > usual.max()
+                raise ValueError(
+                    f"Modalities share one time axis, but sequence {index} has length "
+                    f"{counts[index]} in {name!r} and {usual[index]} in {first!r}. "
+                    + (
+                        "They look channels-first: transpose to (sequences, time, channels)."
+                        if turned
+                        else "Fill missing steps with NaN, or give each modality's `rates`."
+                    )
+                )
+        elif (both := (counts > 0) & (usual > 0)).any():
+            spans = [np.median(lengths[m][both]) / rates[m] for m in (name, first)]
+            if abs(spans[0] - spans[1]) > 0.2 * max(spans) + 1 / min(rates[name], rates[first]):
+                raise ValueError(
+                    f"At these `rates`, {name!r} lasts {spans[0]:g} but {first!r} {spans[1]:g}. "
+                    "A sequence's modalities must cover the same time."
+                )
+
+
+def read_tracks(
+    modalities: Mapping[str, Modality],
+    rates: Rates | None,
+    lengths: ArrayLike | None,
+    pad_value: float | None,
+) -> dict[str, Track]:
+    """Each modality's track, with NaN in place of any padding."""
     check_limit("modalities", len(modalities))
     flats = {name: flatten(values, f"Modality {name!r}") for name, values in modalities.items()}
-    first, (_, lengths) = next(iter(flats.items()))
-    for name, (flat, own) in flats.items():
+    for name, (flat, stored) in flats.items():
         check_modality_name(name)
+        check_limit("steps in a sequence", stored.max(initial=0))
         if not flat.shape[1]:
             raise ValueError(f"Modality {name!r} has no channels.")
-        if len(own) != len(lengths):
-            raise ValueError(
-                f"Modality {name!r} has {len(own)} sequences, but {first!r} has {len(lengths)}."
-            )
-        for index in np.flatnonzero(own != lengths)[:1]:
-            raise ValueError(
-                f"Modalities share one time axis, but sequence {index} has length {own[index]} in "
-                f"{name!r} and {lengths[index]} in {first!r}. Fill missing steps with NaN."
-            )
-    counts = {name: flat.shape[1] for name, (flat, _) in flats.items()}
-    check_limit("channels", sum(counts.values()))
-    check_limit("steps in a sequence", lengths.max(initial=0))
-    return np.hstack([flat for flat, _ in flats.values()]), lengths, counts
+    widths = [flat.shape[1] for flat, _ in flats.values()]
+    _check_alignment({name: stored for name, (_, stored) in flats.items()}, widths, rates)
+    check_limit("channels", sum(widths), "Arrays must be (sequences, time, channels).")
+    if is_one_rate(rates):
+        joined = np.hstack([flat for flat, _ in flats.values()])
+        real = real_rows(joined, next(iter(flats.values()))[1], lengths, pad_value)
+        kept = dict.fromkeys(flats, real)
+    elif lengths is not None:
+        raise ValueError("With several rates, pad with NaN or give lists instead of `lengths`.")
+    else:  # one sensor that starts at zero is no sign of padding
+        padded = pad_value is not None or all(_looks_zero_padded(*part) for part in flats.values())
+        kept = {m: real_rows(*flats[m], None, pad_value if padded else np.nan) for m in flats}
+    tracks = {}
+    for name, (flat, stored) in flats.items():
+        inside = np.zeros(len(flat), bool)
+        inside[ragged.trim(kept[name], stored)[0]] = True
+        tracks[name] = Track.of(np.where(inside[:, None], flat, np.float32("nan")), stored)
+    return tracks
 
 
 def real_rows(
-    values: np.ndarray, stored: np.ndarray, lengths: Any, pad_value: float | None
+    values: np.ndarray, stored: np.ndarray, lengths: ArrayLike | None, pad_value: float | None
 ) -> np.ndarray:
     """Which rows hold a measurement rather than padding."""
     blank = np.isnan(values)
@@ -121,16 +187,37 @@ def _looks_zero_padded(values: np.ndarray, lengths: np.ndarray) -> bool:
     return bool(at_ends > 2 * between)
 
 
-def per_sequence(values: Any, what: str, count: int) -> np.ndarray:
+def by_id(values: object, ids: np.ndarray | None, what: str) -> object:
+    """A Series or frame that is indexed by these ids, in their order; anything else as it is."""
+    if ids is None or not isinstance(values, pd.Series | pd.DataFrame):
+        return values
+    index, wanted = values.index, pd.Index(ids)
+    unlabelled = isinstance(index, pd.RangeIndex) and index.name is None
+    if index.equals(wanted) or (unlabelled and len(index) == len(ids)):
+        return values
+    if index.has_duplicates:
+        if index.astype(str).isin(wanted.astype(str)).all():
+            raise ValueError(f"`{what}` has the id {index[index.duplicated()][0]!r} twice.")
+        return values
+    rows = index.astype(str).get_indexer(wanted.astype(str))
+    if (rows >= 0).all():
+        return values.iloc[rows]
+    if (rows < 0).all() and pd.api.types.is_integer_dtype(index):  # row numbers of some table
+        return values
+    raise ValueError(
+        f"`{what}` is matched to the sequences by its index, which lacks the id "
+        f"{wanted[rows < 0].tolist()[0]!r}. To match by position, pass an array."
+    )
+
+
+def per_sequence(values: object, what: str, count: int) -> np.ndarray:
     """One label, group or id for each sequence, of any type."""
-    array = values if isinstance(values, np.ndarray) else pd.Series(_column(values)).to_numpy()
+    if isinstance(values, pd.Series | pd.DataFrame | pd.Index):
+        values = values.to_numpy()
+    array = values if isinstance(values, np.ndarray) else pd.Series(values).to_numpy()
     array = array[:, 0] if array.ndim == 2 and array.shape[1] == 1 else array
     if array.shape != (count,):
         raise ValueError(f"`{what}` needs one value for each of {count}; got shape {array.shape}.")
-    for index in np.flatnonzero(pd.isna(array))[:1]:
-        raise ValueError(f"`{what}` is missing at position {index}.")
+    if (missing := pd.isna(array)).any():
+        raise ValueError(f"`{what}` is missing at position {missing.argmax()}.")
     return array
-
-
-def _column(values: Any) -> Any:
-    return values.squeeze(axis="columns") if isinstance(values, pd.DataFrame) else list(values)

@@ -9,6 +9,7 @@ LIMITS = {
     "classes": 1_000,
     "parameters": 100_000_000,
     "bytes in a file": 4_000_000_000,
+    "windows": 50_000_000,
     "pairs": 50_000_000,
     "units": 30_000,
 }

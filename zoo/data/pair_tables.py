@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from zoo.data import cells, hrv
-from zoo.data.frames import without_empty_rows
+from zoo.data import hrv
 from zoo.data.samples import Samples, read_samples
 from zoo.data.sequences import Sequences
-from zoo.data.table_file import column, find_column, fold, read_cells
-from zoo.errors import check_choice, suggest
+from zoo.data.tables import cells
+from zoo.data.tables.measurements import without_empty_rows
+from zoo.data.tables.table_file import column, find_column, fold, read_cells
+from zoo.data.tables.times import as_index
+from zoo.errors import check_choice, listed, suggest
 from zoo.files import PathLike
 
 _AUTHORS_FEATURES = ("averageNN", "SDNN", "RMSSD", "SDSD", "pNN50", "SD1", "SD2", "LF", "HF", "SVI")
@@ -23,7 +25,7 @@ def _numbers(frame: pd.DataFrame, names: Sequence[str]) -> np.ndarray:
     return np.column_stack(cells.read_numbers(columns, None, frame.attrs.get("separator", ",")))
 
 
-def ratings_of(conditions: pd.Series, prefer: Sequence[Any] | None) -> np.ndarray:
+def ratings_of(conditions: pd.Series, prefer: Sequence[object] | None) -> np.ndarray:
     """Higher for conditions earlier in `prefer`, and NaN for those that it leaves out."""
     if prefer is None:
         if not cells.looks_numeric(conditions):
@@ -42,54 +44,92 @@ def ratings_of(conditions: pd.Series, prefer: Sequence[Any] | None) -> np.ndarra
     )
 
 
+@dataclass(frozen=True)
+class RecordingColumns:
+    """The keywords of `Pairs.from_frame` that a ranker keeps, to read the next table."""
+
+    subject: str
+    condition: str | None = None
+    recording: str | None = None
+    value: str | Sequence[str] | None = None
+    time: str | None = None
+    seconds: float | None = None
+
+
+def _grouped(
+    frame: pd.DataFrame, about: pd.DataFrame, columns: RecordingColumns, kind: str, unit: str
+) -> tuple[Samples, pd.DataFrame]:
+    names = listed(columns.value)
+    values = _numbers(frame, names)
+    if columns.recording is not None:
+        about = about.assign(
+            recording=cells.read_names(column(frame, columns.recording)).to_numpy()
+        )
+    if kind == "features":
+        return read_samples(pd.DataFrame(values, columns=names), kind), about
+    groups = list(about.groupby([*about], sort=False, dropna=False).indices.values())
+    times = None
+    if columns.time is not None:
+        stamps = as_index(column(frame, columns.time))
+        groups = [rows[np.argsort(stamps[rows], kind="stable")] for rows in groups]
+        times = [stamps[rows] for rows in groups]
+    about = about.iloc[[rows[0] for rows in groups]]
+    samples = read_samples(
+        [values[rows] for rows in groups], kind, unit, times if kind == "rr" else None
+    )
+    if times and kind == "rr" and columns.seconds is not None:
+        first = np.nan_to_num([rr[0] / 1000 if len(rr) else 0 for rr in samples.to_list()])
+        about = about.assign(start=_later(pd.Index([t[0] for t in times]), -first))
+    return samples, about
+
+
+def _later(times: pd.Index, seconds: np.ndarray) -> pd.Index:
+    return times + (pd.to_timedelta(seconds, unit="s") if times.dtype.kind in "Mm" else seconds)
+
+
 def recordings_in(
     frame: pd.DataFrame,
-    subject: str,
-    condition: str | None,
-    recording: str | None,
-    value: str | Sequence[str] | None,
+    columns: RecordingColumns,
     kind: str,
     unit: str,
-    seconds: float | None = None,
-    prefer: Sequence[Any] | None = None,
+    prefer: Sequence[object] | None = None,
 ) -> tuple[Samples, pd.DataFrame]:
-    """Recordings, and each one's subject, condition and name. See `Pairs.from_frame`."""
-    frame, subjects = without_empty_rows(frame, subject)
+    """Recordings, and each one's subject, condition, name and start. See `Pairs.from_frame`."""
+    frame, subjects = without_empty_rows(frame, columns.subject)
     about = pd.DataFrame({"subject": subjects.to_numpy()})
-    if condition is not None:
-        about["condition"] = cells.read_labels(column(frame, condition)).to_numpy()
+    if columns.condition is not None:
+        about["condition"] = cells.read_labels(column(frame, columns.condition)).to_numpy()
         if (blank := about["condition"].isna()).any():
-            raise ValueError(f"Row {frame.index[blank.argmax()]} has no {condition!r}.")
+            raise ValueError(f"Row {frame.index[blank.argmax()]} has no {columns.condition!r}.")
     if prefer is not None:
         wanted = ~np.isnan(ratings_of(about["condition"], prefer))
         frame, about = frame[wanted], about[wanted]
-    if value is None:
-        items: Any = column(frame, recording or "recording").tolist()
+    if columns.value is not None:
+        samples, about = _grouped(frame, about, columns, kind, unit)
+    else:
+        items = column(frame, columns.recording or "recording").tolist()
         if np.ndim(items[0]) == 0:
             raise ValueError("Name the column or columns that hold the measurements with `value`.")
-    else:
-        names = [value] if isinstance(value, str) else list(value)
-        values = _numbers(frame, names)
-        if recording is not None:
-            about["recording"] = cells.read_names(column(frame, recording)).to_numpy()
-        if kind == "features":
-            items = pd.DataFrame(values, columns=names)
-        else:
-            rows = list(about.groupby([*about], sort=False, dropna=False).indices.values())
-            items, about = [values[own] for own in rows], about.iloc[[own[0] for own in rows]]
-    samples = read_samples(items, kind, unit)
-    if seconds is not None:
+        times = None if columns.time is None else column(frame, columns.time).tolist()
+        samples = read_samples(items, kind, unit, times)
+    if columns.seconds is not None:
         if kind != "rr":
             raise ValueError("`seconds` cuts RR recordings only.")
-        cut = [hrv.windows(rr, seconds) for rr in samples.to_list()]
-        about = about.iloc[np.repeat(np.arange(len(cut)), list(map(len, cut)))]
-        if about.empty:
-            raise ValueError(f"No recording is long enough for a window of {seconds} seconds.")
-        samples = read_samples([window for own in cut for window in own], kind)
+        samples, owners, starts = hrv.cut(samples, columns.seconds)
+        if not len(samples):
+            raise ValueError(
+                f"No recording is long enough for a window of {columns.seconds} seconds."
+            )
+        about = about.iloc[owners]
+        about = about.assign(
+            start=_later(pd.Index(about["start"]), starts) if "start" in about else starts
+        )
     return samples, about.reset_index(drop=True).infer_objects()
 
 
-def authors_layout(path: PathLike, prefer: str) -> tuple[Any, Any, str]:
+def authors_layout(
+    path: PathLike, prefer: str
+) -> tuple[pd.DataFrame | Sequences, pd.DataFrame | Sequences, str]:
     """The preferred side, the other, and their kind."""
     check_choice("prefer", prefer, ("pre", "post"))
     frame = read_cells(path, ["length_pre", "length_post", "pre_SDNN", "post_SDNN"])

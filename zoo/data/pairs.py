@@ -2,15 +2,20 @@
 
 import copy
 import hashlib
+import uuid
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.sparse import coo_array, csgraph
 
-from zoo.data import arrays, pair_tables
+from zoo.data import arrays, hrv, pair_tables
 from zoo.data.limits import check_limit
-from zoo.data.samples import Samples, read_samples
+from zoo.data.samples import Arrays, Samples, concatenate, read_samples
+from zoo.data.sequences import Sequences
 from zoo.files import PathLike
 
 
@@ -22,6 +27,7 @@ class Pairs:
             ("features"), or lists of (time, channels) arrays ("sequences").
         groups: each pair's subject.
         unit: for RR, "ms", "s", "peaks_ms" or "peaks_s".
+        times: for RR, two lists: when each interval of `preferred` and of `other` ended.
 
     `recordings` holds each distinct sample once, and `index` is (pairs, 2) positions in it.
     `about` is a frame with what is known of each recording, such as its condition.
@@ -31,63 +37,75 @@ class Pairs:
     columns: dict[str, Any] | None = None  # how a table was read, for the next one
 
     def __init__(
-        self, preferred: Any, other: Any, groups: Any = None, *, kind: str = "rr", unit: str = "ms"
+        self,
+        preferred: Arrays | Sequences,
+        other: Arrays | Sequences,
+        groups: object = None,
+        *,
+        kind: str = "rr",
+        unit: str = "ms",
+        times: tuple[Arrays, Arrays] | None = None,
     ) -> None:
-        if len(preferred) != len(other):
+        first_times, second_times = times or (None, None)
+        first = read_samples(preferred, kind, unit, first_times)
+        second = read_samples(other, kind, unit, second_times).in_order_of(first.names)
+        if len(first) != len(second):
             raise ValueError(
-                f"`preferred` has {len(preferred)} samples, but `other` has {len(other)}."
+                f"`preferred` has {len(first)} samples, but `other` has {len(second)}."
             )
-        if not len(preferred):
+        if not len(first):
             raise ValueError("There are no pairs.")
-        first = read_samples(preferred, kind, unit)
-        second = read_samples(other, kind, unit).in_order_of(first.names)
         if first.values.shape[1] != second.values.shape[1]:
             widths = first.values.shape[1], second.values.shape[1]
             raise ValueError("`preferred` has {} channels, but `other` has {}.".format(*widths))
-        values, lengths = (
-            np.vstack([first.values, second.values]),
-            np.r_[first.lengths, second.lengths],
-        )
-        ends, known = np.cumsum(lengths).tolist(), dict[bytes, int]()
+        both = concatenate([first, second])
+        ends, known = np.cumsum(both.lengths).tolist(), dict[bytes, int]()
         twins = [
-            known.setdefault(values[start:end].tobytes(), position)
+            known.setdefault(both.values[start:end].tobytes(), position)
             for position, (start, end) in enumerate(zip([0, *ends], ends, strict=False))
         ]
-        index = np.reshape(twins, (2, -1)).T
-        self._fill(Samples(kind, values, lengths, first.names), index, groups, unit, None)
+        self._fill(both, np.reshape(twins, (2, -1)).T, groups, unit, None)
 
     def _fill(
-        self, recordings: Samples, index: np.ndarray, groups: Any, unit: str, about: Any
+        self,
+        recordings: Samples,
+        index: np.ndarray,
+        groups: object,
+        unit: str,
+        about: pd.DataFrame | None,
     ) -> None:
         used, positions = np.unique(index, return_inverse=True)
         self.recordings, self.index, self.unit = recordings[used], positions.reshape(-1, 2), unit
         self.groups = None if groups is None else arrays.per_sequence(groups, "groups", len(index))
         self.about = None if about is None else about.iloc[used].reset_index(drop=True)
+        self.origin, self.rows = uuid.uuid4().hex, np.arange(len(index))  # both survive indexing
 
     @classmethod
     def from_ratings(
         cls,
-        recordings: Any,
-        ratings: Any,
-        groups: Any,
+        recordings: Arrays | Samples | Sequences,
+        ratings: object,
+        groups: object,
         *,
         kind: str = "rr",
         unit: str = "ms",
-        conditions: Any = None,
+        conditions: object = None,
+        times: Arrays | None = None,
     ) -> "Pairs":
         """Every two recordings of one subject with different ratings; the higher is preferred."""
-        samples = read_samples(recordings, kind, unit)
+        samples = read_samples(recordings, kind, unit, times)
         about = pd.DataFrame({"subject": arrays.per_sequence(groups, "groups", len(samples))})
-        ordered = (
-            isinstance(getattr(ratings, "dtype", None), pd.CategoricalDtype)
-            and ratings.dtype.ordered
-        )
+        ordered = getattr(getattr(ratings, "dtype", None), "ordered", False)
         levels = arrays.per_sequence(ratings, "ratings", len(samples))
         about["rating"] = (
             pd.Categorical(ratings).codes if ordered else arrays.finite_floats(levels, "`ratings`")
         )
         given = levels if conditions is None else conditions
         about["condition"] = arrays.per_sequence(given, "conditions", len(samples))
+        return cls._within_subjects(samples, about, unit)
+
+    @classmethod
+    def _within_subjects(cls, samples: Samples, about: pd.DataFrame, unit: str) -> "Pairs":
         subjects, rating = about.groupby("subject").indices.values(), about["rating"].to_numpy()
         check_limit("pairs", sum(len(rows) ** 2 // 2 for rows in subjects), "Use longer windows.")
         index = np.vstack(
@@ -106,11 +124,12 @@ class Pairs:
         cls,
         frame: pd.DataFrame,
         *,
-        prefer: Sequence[Any] | None = None,
+        prefer: Sequence[object] | None = None,
         subject: str = "subject",
         condition: str = "condition",
         recording: str | None = None,
         value: str | Sequence[str] | None = None,
+        time: str | None = None,
         seconds: float | None = None,
         kind: str = "rr",
         unit: str = "ms",
@@ -120,22 +139,48 @@ class Pairs:
         `prefer` lists conditions from most to least preferred; without it, `condition` is a rating.
         Each row is a beat, step or feature vector in the `value` column(s), and `recording`
         optionally tells a subject's recordings of one condition apart. Without `value`, the
-        `recording` column holds whole arrays. `seconds` cuts RR recordings into windows.
+        `recording` column holds whole arrays. `time` is when each row's beat ended, and
+        `seconds` cuts RR recordings into windows by the clock.
         """
-        samples, about = pair_tables.recordings_in(
-            frame, subject, condition, recording, value, kind, unit, seconds, prefer
+        columns = pair_tables.RecordingColumns(subject, condition, recording, value, time, seconds)
+        pairs = cls._described(
+            *pair_tables.recordings_in(frame, columns, kind, unit, prefer), prefer, unit
         )
-        ratings = pair_tables.ratings_of(about["condition"], prefer)
-        pairs = cls.from_ratings(
-            samples, ratings, about["subject"], kind=kind, unit=unit, conditions=about["condition"]
-        )
-        pairs.columns = {
-            "subject": subject,
-            "condition": condition,
-            "recording": recording,
-            "value": value,
-        }
+        pairs.columns = asdict(columns)
         return pairs
+
+    @classmethod
+    def from_windows(
+        cls, windows: Sequences, prefer: Sequence[object] | None = None, *, kind: str = "rr"
+    ) -> "Pairs":
+        """From labelled `zoo.windows` of one signal of RR intervals, in seconds or milliseconds.
+
+        `prefer` lists labels from most to least preferred; without it, they are ratings. Windows
+        whose beats fill less than their `min_coverage` are left out.
+        """
+        if windows.labels is None or windows.window is None:
+            raise ValueError("Pairs need labelled windows: use zoo.windows(..., labels=...).")
+        samples = read_samples(windows, kind)
+        about = pd.DataFrame(
+            {"subject": windows.groups, "condition": windows.labels, "end": windows.ends}
+        )
+        kept = ~np.isnan(pair_tables.ratings_of(about["condition"], prefer))
+        if kind == "rr":
+            kept &= hrv.coverage(samples, windows.window.length) >= windows.window.min_coverage
+        if not kept.any():
+            raise ValueError(
+                "There are no pairs: no window has enough beats. Lower `min_coverage`."
+            )
+        pairs = cls._described(samples[np.flatnonzero(kept)], about[kept], prefer, "ms")
+        pairs.source = windows.source
+        return pairs
+
+    @classmethod
+    def _described(
+        cls, samples: Samples, about: pd.DataFrame, prefer: Sequence[object] | None, unit: str
+    ) -> "Pairs":
+        about = about.assign(rating=pair_tables.ratings_of(about["condition"], prefer))
+        return cls._within_subjects(samples, about.reset_index(drop=True), unit)
 
     @classmethod
     def from_authors_csv(cls, path: PathLike, prefer: str) -> "Pairs":
@@ -159,10 +204,11 @@ class Pairs:
     def __len__(self) -> int:
         return len(self.index)
 
-    def __getitem__(self, key: Any) -> "Pairs":
-        chosen = np.atleast_1d(np.arange(len(self))[key])
+    def __getitem__(self, key: ArrayLike | slice) -> "Pairs":
+        chosen = np.atleast_1d(np.arange(len(self))[key])  # type: ignore[index]
         part, groups = copy.copy(self), None if self.groups is None else self.groups[chosen]
         part._fill(self.recordings, self.index[chosen], groups, self.unit, self.about)
+        part.origin, part.rows = self.origin, self.rows[chosen]
         return part
 
     def swapped(self) -> "Pairs":
@@ -176,8 +222,6 @@ class Pairs:
         return pd.factorize(self.components() if self.groups is None else self.groups)[0]
 
     def components(self) -> np.ndarray:
-        from scipy.sparse import coo_array, csgraph
-
         links = coo_array((np.ones(len(self)), tuple(self.index.T)), (len(self.recordings),) * 2)
         return csgraph.connected_components(links, directed=False)[1][self.index[:, 0]]
 
@@ -187,8 +231,9 @@ class Pairs:
         return {"preferred": array[self.index[:, 0]], "other": array[self.index[:, 1]]}
 
     def fingerprint(self) -> str:
+        waits = [self.recordings.durations] if self.recordings.timed else []
         digest = hashlib.sha256(repr((self.kind, self.subject_numbers().tolist())).encode())
-        for array in (self.recordings.values, self.recordings.lengths, self.index):
+        for array in (self.recordings.values, self.recordings.lengths, self.index, *waits):
             digest.update(array.astype(float).tobytes())
         return digest.hexdigest()
 

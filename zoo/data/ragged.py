@@ -27,9 +27,9 @@ def owners(lengths: np.ndarray) -> np.ndarray:
     return np.repeat(np.arange(len(lengths)), lengths)
 
 
-def pad(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+def pad(values: np.ndarray, lengths: np.ndarray, steps: int | None = None) -> np.ndarray:
     """(sequences, longest, channels) float32, with NaN after each sequence's end."""
-    longest = max(1, lengths.max(initial=0))
+    longest = steps or max(1, lengths.max(initial=0))
     shape = (len(lengths), longest, values.shape[1])
     if len(values) == len(lengths) * longest:
         return np.array(values, np.float32).reshape(shape)

@@ -1,83 +1,143 @@
-"""The channels and static features that a model was fitted on, and fitting new data to them."""
+"""The description of the input that a model keeps, and fitting new data to it."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from zoo.data.categories import Categories, in_fitted_levels
+from zoo.data.cutting.clocks import SAME_RATE
+from zoo.data.parts import Window
+from zoo.data.ranges import Ranges, check_not_blurred, subjects_enough
 from zoo.data.sequences import Sequences, numbered
+from zoo.data.tables.grid import Step, step_mismatch
+from zoo.data.tracks import Track, is_one_rate
 from zoo.errors import suggest
 
 
-@dataclass
+def _parts(data: Sequences) -> dict[str, tuple[Track, list[str]]]:
+    parts = {name: (track, data.channels[name]) for name, track in data.tracks.items()}
+    if data.static_names:
+        parts["static"] = Track.of(data.static, np.ones(len(data), np.intp)), data.static_names
+    return parts
+
+
+def _step_of(columns: dict[str, Any] | None) -> Step | None:
+    spelled = columns and (columns.get("step") or columns.get("spacing"))
+    return Step.parse(spelled) if spelled else None
+
+
+@dataclass(frozen=True)
 class Schema:
     channels: dict[str, list[str]]
     static_names: list[str]
-    categories: dict[str, list[str]]
+    categories: Categories
     columns: dict[str, Any] | None  # `read_table`'s keywords, if the data came from a table
     longest: int
+    rates: dict[str, float] | None
+    window: Window | None
+    ranges: dict[str, Ranges]  # for each modality, and "static"
 
     @classmethod
     def of(cls, data: Sequences) -> "Schema":
-        return cls(
-            data.channels, data.static_names, data.categories, data.columns, max(1, data.shape[1])
-        )
+        check_not_blurred(data.blurred)
+        subjects = data.subject_numbers()
+        ranges = {name: Ranges.fit(track, subjects) for name, (track, _) in _parts(data).items()}
+        names = data.channels, data.static_names, data.categories, data.columns
+        return cls(*names, max(1, data.shape[1]), data.rates, data.window, ranges)
 
     def align(self, data: Sequences) -> Sequences:
         """`data` in the fitted order: by name where both sides have names, else by position."""
-        self._check_step(data)
         if list(data.channels.items()) != list(self.channels.items()):
-            data = data.replace(values=self._values(data), channels=self.channels)
+            data = data.replace(tracks=self._tracks(data), channels=self.channels)
+        self._check_time(data)
         if data.static_names != self.static_names:
-            data = data.replace(static=self._static(data), static_names=self.static_names)
-        return data
+            static = self._columns("static", data.static, data.static_names, data.categories)
+            data = data.replace(static=static, static_names=self.static_names)
+        same = data.rates == self.rates and data.categories == self.categories
+        return data if same else data.replace(rates=self.rates, categories=self.categories)
 
-    def _check_step(self, data: Sequences) -> None:
-        if self.columns and data.columns and self.columns["step"] != data.columns["step"]:
+    def check_ranges(self, aligned: Sequences) -> None:
+        """Refuse data that, as a whole, lacks a usual channel or lies far from the usual range."""
+        if len(aligned) > 1 and subjects_enough(subjects := aligned.subject_numbers()):
+            for name, (track, names) in _parts(aligned).items():
+                if name in self.ranges:
+                    self.ranges[name].check(track, subjects, names)
+
+    def _check_time(self, data: Sequences) -> None:
+        fitted, found = _step_of(self.columns), _step_of(data.columns)
+        if fitted and found and not fitted.matches(found):
+            raise step_mismatch(fitted.spelled, found.spelled)
+        if self.rates and data.rates:
+            for name, rate in self.rates.items():
+                if abs(data.rates[name] / rate - 1) > SAME_RATE:
+                    raise ValueError(
+                        f"The model was fitted on {name!r} at a rate of "
+                        f"{rate:g}, but here its rate "
+                        f"is {data.rates[name]:g}. Cut windows with `model.windows`, or resample."
+                    )
+        elif is_one_rate(self.rates) != data.one_rate:
             raise ValueError(
-                f"The model was fitted on steps of {self.columns['step']}, but this table was "
-                f"read at steps of {data.columns['step']}. Pass the same `step`."
+                f"The model has the rates {self.rates}, but the data has {data.rates}."
+            )
+        if self.window and data.window and self.window.length != data.window.length:
+            raise ValueError(
+                f"The model was fitted on windows of length {self.window.length:g}, but these "
+                f"have {data.window.length:g}."
             )
 
-    def _values(self, data: Sequences) -> np.ndarray:
-        for name in self.channels.keys() - data.channels.keys():
-            raise ValueError(f"Modality {name!r} is missing. {suggest(name, data.channels)}")
-        for name in data.channels.keys() - self.channels.keys():
-            raise ValueError(f"The model has no modality {name!r}. {suggest(name, self.channels)}")
-        order = [
-            data.spans()[name].start + position
-            for name, wanted in self.channels.items()
-            for position in _positions(name, wanted, data.channels[name], "channels")
-        ]
-        return data.values.take(order, axis=1)
+    def _tracks(self, data: Sequences) -> dict[str, Track]:
+        if lacking := [name for name in self.channels if name not in data.channels]:
+            raise ValueError(
+                f"Modality {lacking[0]!r} is missing. {suggest(lacking[0], data.channels)}"
+            )
+        if extra := [name for name in data.channels if name not in self.channels]:
+            raise ValueError(
+                f"The model has no modality {extra[0]!r}. {suggest(extra[0], self.channels)}"
+            )
+        tracks = {name: data.tracks[name] for name in self.channels}
+        return {
+            name: track.with_values(
+                self._columns(name, track.values, data.channels[name], data.categories)
+            )
+            for name, track in tracks.items()
+        }
 
-    def _static(self, data: Sequences) -> np.ndarray:
-        given = dict(zip(data.static_names, data.static.T, strict=True))
-        for column, levels in self.categories.items():
-            if column in data.categories:
-                known = np.zeros(len(data), bool)
-                for level in data.categories[column]:
-                    if level in levels:
-                        known |= given[level] == 1
-                    elif (given.pop(level) == 1).any():
-                        warnings.warn(
-                            f"{level!r} is new to the model: read as missing.", stacklevel=2
-                        )
-            elif column in given and np.isnan(given.pop(column)).all():
-                known = np.zeros(len(data), bool)
-            else:
-                continue
-            given.update({level: np.where(known, given.get(level, 0), np.nan) for level in levels})
-        order = _positions("static", self.static_names, list(given), "features")
-        return np.array(list(given.values()), np.float32).reshape(-1, len(data))[order].T
+    def _columns(
+        self, name: str, values: np.ndarray, names: list[str], found: Categories
+    ) -> np.ndarray:
+        wanted, noun = (
+            self.channels.get(name, self.static_names),
+            "features" if name == "static" else "channels",
+        )
+        fitted = {
+            column: levels
+            for column, levels in self.categories.items()
+            if levels[:1] and levels[0] in wanted
+        }
+        found = {
+            column: levels for column, levels in found.items() if levels[:1] and levels[0] in names
+        }
+        given = in_fitted_levels(
+            dict(zip(names, values.T, strict=True)), found, fitted, len(values)
+        )
+        for column in found.keys() & set(wanted):
+            if not np.isnan(np.array([given[level] for level in found[column]])).all():
+                raise ValueError(
+                    f"{column!r} held numbers in training, but here it has {found[column][0]!r}."
+                )
+        order = _positions(name, wanted, list(given), noun)
+        return np.array(list(given.values()), np.float32).reshape(len(given), len(values))[order].T
 
 
 def _positions(name: str, wanted: list[str], given: list[str], noun: str) -> list[int]:
     named = given != numbered(name, len(given)) and wanted != numbered(name, len(wanted))
-    for item in wanted if named else ():
-        if item not in given:
-            raise ValueError(f"{name!r} lacks {item!r}. {suggest(item, given)}")
-    if len(given) != len(wanted):
-        raise ValueError(f"{name!r} has {len(given)} {noun}, but the model has {len(wanted)}.")
+    if named and (lacking := [item for item in wanted if item not in given]):
+        raise ValueError(f"{name!r} lacks {lacking[0]!r}. {suggest(lacking[0], given)}")
+    spare = name == "static" and given != numbered(name, len(given)) and (named or not wanted)
+    if len(given) != len(wanted) and not spare:
+        hint = " Arrays must be (sequences, time, channels)." if noun == "channels" else ""
+        raise ValueError(
+            f"{name!r} has {len(given)} {noun}, but the model has {len(wanted)}.{hint}"
+        )
     return [given.index(item) for item in wanted] if named else list(range(len(wanted)))

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from zoo.data.sequences import Sequences
-from zoo.datasets.sources import locate, read_matching
+from zoo.datasets.sources import locate
 from zoo.files import PathLike
+from zoo.readers.archives import read_matching
 
 URL = "https://github.com/GeoTecINIT/sp-sw-har-dataset/archive/1408d85.zip"
 CREDIT = "Matey-Sanz, Casteleyn and Granell (2023), doi:10.1016/j.dib.2023.109809, CC BY 4.0."

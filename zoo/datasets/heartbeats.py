@@ -8,9 +8,11 @@ import pandas as pd
 
 from zoo.data import hrv
 from zoo.data.pairs import Pairs
-from zoo.datasets.sources import SIMULATED, locate, read_matching
+from zoo.data.samples import concatenate, read_intervals
+from zoo.datasets.sources import SIMULATED, locate
 from zoo.errors import check_choice, check_count
 from zoo.files import PathLike
+from zoo.readers.archives import read_matching
 
 GUDB_URL = "https://berndporr.github.io/ECG-GUDB/experiment_data"
 GUDB_CREDIT = "Glasgow University ECG Database (Howell and Porr 2018), CC BY 3.0."
@@ -21,13 +23,6 @@ MEDITATION_CREDIT = (
 )
 _TASKS = ("sitting", "maths", "walking", "hand_bike", "jogging")
 _NOT_ANNOTATED = ((2, "hand_bike"), (14, "jogging"))
-
-
-def _pairs(rows: list[tuple[str, str, np.ndarray]], prefer: Sequence[str], credit: str) -> Pairs:
-    frame = pd.DataFrame(rows, columns=["subject", "condition", "recording"])
-    pairs = Pairs.from_frame(frame, prefer=prefer)
-    pairs.source = credit
-    return pairs
 
 
 def gudb(
@@ -56,7 +51,10 @@ def gudb(
         if path.parts[-2] in prefer
         for window in hrv.windows(4 * np.array(text.split(), float), seconds, unit="peaks_ms")
     ]
-    return _pairs(rows, prefer, GUDB_CREDIT)
+    frame = pd.DataFrame(rows, columns=["subject", "condition", "recording"])
+    pairs = Pairs.from_frame(frame, prefer=prefer)
+    pairs.source = GUDB_CREDIT
+    return pairs
 
 
 def meditation(
@@ -75,12 +73,19 @@ def meditation(
     conditions = {".med": "meditation", ".pre": "before"}
     urls = {p + end: f"{MEDITATION_URL}/{p}{end}" for p in people for end in conditions}
     root = locate("meditation", folder, download, urls, MEDITATION_CREDIT)
-    rows = []
+    windows, rows = [], []
     for path, text in read_matching(root, "[CY][0-9].[pm][re][ed]").items():
-        windows = hrv.windows(hrv.clean(60_000 / np.loadtxt(io.BytesIO(text))[:, 1]), seconds)
-        chosen = np.linspace(0, len(windows) - 1, min(most_windows, len(windows))).round()
-        rows += [(path.stem, conditions[path.suffix], windows[int(index)]) for index in chosen]
-    return _pairs(rows, list(conditions.values()), MEDITATION_CREDIT)
+        times, rates = np.loadtxt(io.BytesIO(text)).T
+        cut, _, _ = hrv.cut(hrv.cleaned(read_intervals([60_000 / rates], "ms", [times])), seconds)
+        chosen = np.linspace(0, len(cut) - 1, min(most_windows, len(cut))).round().astype(int)
+        windows.append(cut[chosen])
+        rows += [(path.stem, conditions[path.suffix])] * len(chosen)
+    subjects, states = np.transpose(rows)
+    pairs = Pairs.from_ratings(
+        concatenate(windows), states == "meditation", subjects, conditions=states
+    )
+    pairs.source = MEDITATION_CREDIT
+    return pairs
 
 
 def simulate_breathing(

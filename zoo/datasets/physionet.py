@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from zoo.data.sequences import Sequences
-from zoo.datasets.sources import locate, read_matching
+from zoo.datasets.sources import locate
 from zoo.errors import check_choice
 from zoo.files import PathLike
+from zoo.readers.archives import read_matching
 
 URL = "https://www.physionet.org/files/challenge-2012/1.0.0"
 CREDIT = (

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from zoo.data import ragged
-from zoo.data.cohort import build_cohort
-from zoo.data.daily import SLEEP
 from zoo.data.sequences import Sequences
 from zoo.datasets.sources import SIMULATED
 from zoo.errors import check_count
+from zoo.readers.cohort import build_cohort
+from zoo.readers.daily import SLEEP
 
 PLANTED = {"sleep": 1.5, "weight": 1.2, "steps": 0.35}
 _SUCCESS_SHARE = 0.35

@@ -1,31 +1,44 @@
 """Prediction from the plain arrays in which forests and hidden Markov models are stored."""
 
-from typing import Any
-
 import numpy as np
 
 from zoo.kernels.jit import kernel
 
 
 @kernel
-def sum_of_leaves(x: Any, roots: Any, splits: Any, thresholds: Any, values: Any) -> Any:
-    """`splits` holds (feature, left, right, where NaN goes) a node; a leaf's feature is -1."""
-    total = np.zeros((len(x), values.shape[1]))
-    for root in roots:
+def sum_of_leaves(
+    x: np.ndarray,
+    roots: np.ndarray,
+    splits: np.ndarray,
+    thresholds: np.ndarray,
+    values: np.ndarray,
+    columns: np.ndarray,
+) -> np.ndarray:
+    """`splits` holds (feature, left, right, where NaN goes) a node; a leaf's feature is -1.
+
+    A tree's values are added from its entry in `columns` onwards.
+    """
+    total = np.zeros((len(x), columns.max() + values.shape[1]))
+    for tree, root in enumerate(roots):
         for row in range(len(x)):
             node = root
             while splits[node, 0] >= 0:
                 value = x[row, splits[node, 0]]
                 node = splits[node, 3 if value != value else 1 if value <= thresholds[node] else 2]
             for column in range(values.shape[1]):
-                total[row, column] += values[node, column]
+                total[row, columns[tree] + column] += values[node, column]
     return total
 
 
 @kernel
 def hmm_log_likelihood(
-    x: Any, lengths: Any, start: Any, transitions: Any, means: Any, variances: Any
-) -> Any:
+    x: np.ndarray,
+    lengths: np.ndarray,
+    start: np.ndarray,
+    transitions: np.ndarray,
+    means: np.ndarray,
+    variances: np.ndarray,
+) -> np.ndarray:
     """The forward algorithm for diagonal Gaussians; one value a sequence."""
     states = len(start)
     totals = np.zeros(len(lengths))

@@ -1,17 +1,28 @@
 """Per-channel features of sequences that are stored end to end."""
 
-from typing import Any
-
 import numpy as np
 
 from zoo.kernels.jit import kernel
 
 VALUE, OBSERVED, RECENCY = range(3)
 SUMMARIES = ("mean", "min", "max", "sd", "first", "last", "count")
+TRENDS: tuple[str, ...] = (
+    "change",
+    "slope",
+    "wait",
+    "early mean",
+    "late mean",
+    "rise",
+    "late min",
+    "late max",
+)
+TRENDS += ("recent mean", "recent count")
 
 
 @kernel
-def standardise(values: Any, centre: Any, scale: Any, knee: float) -> Any:
+def standardise(
+    values: np.ndarray, centre: np.ndarray, scale: np.ndarray, knee: float
+) -> np.ndarray:
     """(x - centre) / scale, growing only as a logarithm beyond ±`knee`."""
     result = np.empty_like(values)
     for row in range(len(values)):
@@ -24,7 +35,9 @@ def standardise(values: Any, centre: Any, scale: Any, knee: float) -> Any:
 
 
 @kernel
-def fill_gaps(values: Any, lengths: Any, columns: Any, carry: bool) -> Any:
+def fill_gaps(
+    values: np.ndarray, lengths: np.ndarray, columns: np.ndarray, carry: bool
+) -> np.ndarray:
     """One gapless column for each (channel, kind) in `columns`, using only the past.
 
     VALUE is the measurement, else the last one if `carry`, else 0. OBSERVED is 0 or 1. RECENCY is
@@ -52,14 +65,14 @@ def fill_gaps(values: Any, lengths: Any, columns: Any, carry: bool) -> Any:
 
 
 @kernel
-def summarise(values: Any, lengths: Any) -> Any:
+def summarise(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """(sequences, channels, SUMMARIES), NaN where a channel was never measured."""
     result = np.full((len(lengths), values.shape[1], len(SUMMARIES)), np.nan)
     start = 0
     for index, length in enumerate(lengths):
         for channel in range(values.shape[1]):
             count, mean, squares, low, high = 0, 0.0, 0.0, np.inf, -np.inf
-            own = result[index, channel]
+            summary = result[index, channel]
             for value in values[start : start + length, channel]:
                 if value == value:
                     count += 1
@@ -67,9 +80,77 @@ def summarise(values: Any, lengths: Any) -> Any:
                     mean += change / count
                     squares += change * (value - mean)
                     low, high = min(low, value), max(high, value)
-                    own[4], own[5] = value if count == 1 else own[4], value
+                    summary[4], summary[5] = value if count == 1 else summary[4], value
             if count:
-                own[0], own[1], own[2], own[3] = mean, low, high, np.sqrt(squares / count)
-            own[6] = count
+                summary[0], summary[1], summary[2], summary[3] = (
+                    mean,
+                    low,
+                    high,
+                    np.sqrt(squares / count),
+                )
+            summary[6] = count
         start += length
+    return result
+
+
+@kernel
+def trends(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """(sequences, channels, TRENDS). "late" is the second half, and "recent" the last quarter."""
+    result = np.full((len(lengths), values.shape[1], len(TRENDS)), np.nan, np.float32)
+    start = 0
+    for index, length in enumerate(lengths):
+        for channel in range(values.shape[1]):
+            count = late_count = recent_count = last_step = 0
+            first = last = total = late = recent = steps = squares = products = 0.0
+            low, high = np.inf, -np.inf
+            for step in range(length):
+                value = values[start + step, channel]
+                if value != value:
+                    continue
+                first, last, last_step = value if count == 0 else first, value, step
+                count, total = count + 1, total + value
+                steps, squares, products = steps + step, squares + step**2, products + step * value
+                if step >= length // 2:
+                    late_count, late = late_count + 1, late + value
+                    low, high = min(low, value), max(high, value)
+                if step >= 3 * length // 4:
+                    recent_count, recent = recent_count + 1, recent + value
+            row = result[index, channel]
+            row[2], row[9] = length - 1 - last_step if count else length, recent_count
+            if count > 1:
+                row[0] = last - first
+                row[1] = (products - steps * total / count) / (squares - steps**2 / count)
+            if count > late_count:
+                row[3] = (total - late) / (count - late_count)
+            if late_count:
+                row[4], row[6], row[7] = late / late_count, low, high
+                if count > late_count:
+                    row[5] = late / late_count - (total - late) / (count - late_count)
+            if recent_count:
+                row[8] = recent / recent_count
+        start += length
+    return result
+
+
+@kernel
+def mixed_batch(
+    values: np.ndarray,
+    starts: np.ndarray,
+    lengths: np.ndarray,
+    partners: np.ndarray,
+    shares: np.ndarray,
+    steps: int,
+) -> np.ndarray:
+    """NaN-padded sequences, each blended with a share of its partner, stretched to its length."""
+    result = np.empty((len(starts), steps, values.shape[1]), np.float32)
+    for index, length in enumerate(lengths):
+        other = partners[index]
+        share = shares[index] if lengths[other] else np.float32(0)
+        for step in range(length):
+            first, out = values[starts[index] + step], result[index, step]
+            place = int((step + 0.5) * lengths[other] / length)
+            second = values[starts[other] + place] if share else first
+            for channel in range(len(out)):
+                out[channel] = first[channel] + share * (second[channel] - first[channel])
+        result[index, length:] = np.nan
     return result

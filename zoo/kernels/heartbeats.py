@@ -1,94 +1,154 @@
 """Heart-rate variability of many windows of RR intervals (ms), stored end to end."""
 
-from typing import Any
-
 import numpy as np
 
 from zoo.kernels.jit import kernel
 
 ONE_SEGMENT_BEATS = 499
+SHORTEST, LONGEST = 250, 2500  # plausible intervals, in ms
+NEIGHBOURS = 5
+LARGE_CHANGE = 50.001
+# Lowest and highest frequency in Hz, and the seconds that one cycle needs.
+LF, HF = (0.04, 0.15, 25.0), (0.15, 0.4, 10.0)
+LEAST_COVERAGE = 0.5
+_LINES = 6
 
 
 @kernel
-def _deviation(x: Any) -> float:
+def _deviation(x: np.ndarray) -> float:
     return np.sqrt(((x - x.mean()) ** 2).sum() / (len(x) - 1)) if len(x) > 1 else np.nan
 
 
 @kernel
-def _band_power(rr: Any, times: Any, low: float, high: float) -> float:
-    """Integrate a Hann periodogram taken at the beats' own times.
-
-    Interpolating to a regular grid first would lose a tenth of the power near 0.35 Hz.
-    """
-    span = times[-1] - times[0]
-    high = min(high, 500 / rr.mean())  # half the heart rate
-    if high <= low or len(rr) < 4:
-        return np.nan
-    taper = np.sin(np.pi * (times - times[0]) / span) ** 2
-    weights = np.zeros(len(rr))
-    weights[1:-1] = taper[1:-1] * (times[2:] - times[:-2]) / 2
-    signal = weights * (rr - rr[0] - (weights * (rr - rr[0])).sum() / weights.sum())
-    count = int(np.ceil((high - low) * 2 * span))
-    width = (high - low) / count
+def _spectrum(
+    signal: np.ndarray, times: np.ndarray, first: float, width: float, count: int
+) -> np.ndarray:
     spectrum = np.zeros(count, np.complex128)
-    for beat in range(len(rr)):
-        term = signal[beat] * np.exp(-2j * np.pi * (low + width / 2) * times[beat])
+    for beat in range(len(signal)):
+        term = signal[beat] * np.exp(-2j * np.pi * first * times[beat])
         turn = np.exp(-2j * np.pi * width * times[beat])
         for index in range(count):
             spectrum[index] += term
             term *= turn
-    return float(2 * width * (spectrum.real**2 + spectrum.imag**2).sum() / (weights * taper).sum())
+    return spectrum
 
 
 @kernel
-def _mean_power(rr: Any, times: Any, low: float, high: float) -> float:
+def _remove_lines(
+    centred: np.ndarray, times: np.ndarray, weights: np.ndarray, top: float, low: float, high: float
+) -> float:
+    """Subtract the strongest sinusoids in place, and return the power of those within the band.
+
+    Gaps would otherwise spread a strong slow wave over the fast band.
+    """
+    width, power = 1 / (8 * (times[-1] - times[0])), 0.0
+    count = int((top - LF[0] / 2) / width)
+    for _ in range(_LINES if count > 0 else 0):
+        spectrum = _spectrum(weights * centred, times, LF[0] / 2, width, count)
+        best = np.abs(spectrum).argmax()
+        frequency = LF[0] / 2 + best * width
+        wave = (spectrum[best] * np.exp(2j * np.pi * frequency * times)).real
+        size = (weights * wave * centred).sum() / max((weights * wave**2).sum(), 1e-30)
+        before = (weights * centred**2).sum()
+        centred -= size * wave
+        if low <= frequency < high:
+            power += (before - (weights * centred**2).sum()) / weights.sum()
+    return power
+
+
+@kernel
+def _band_power(
+    rr: np.ndarray, times: np.ndarray, joined: np.ndarray, low: float, high: float, timed: bool
+) -> float:
+    """Integrate a Hann periodogram taken at the beats' own times.
+
+    Interpolating to a regular grid first would lose a tenth of the power near 0.35 Hz.
+    """
+    span, top = times[-1] - times[0], min(HF[1], 500 / rr.mean())  # half the heart rate
+    high = min(high, top)
+    if high <= low or len(rr) < 4 or not rr.sum() / 1000 >= LEAST_COVERAGE * span:
+        return np.nan
+    taper = np.sin(np.pi * (times - times[0]) / span) ** 2
+    weights = np.zeros(len(rr))
+    weights[:-1] = taper[:-1] * (rr[:-1] + np.where(joined, rr[1:], rr[:-1])) / 2000
+    centred = rr - rr[0] - (weights * (rr - rr[0])).sum() / weights.sum()
+    lines = 0.0
+    if timed and not joined.all():
+        lines = _remove_lines(centred, times, weights, top, low, high)
+    count = int(np.ceil((high - low) * 2 * span))
+    width = (high - low) / count
+    spectrum = _spectrum(weights * centred, times, low + width / 2, width, count)
+    power = 2 * width * (spectrum.real**2 + spectrum.imag**2).sum() / (weights * taper).sum()
+    return float(lines + power)
+
+
+@kernel
+def _mean_power(
+    rr: np.ndarray,
+    times: np.ndarray,
+    joined: np.ndarray,
+    band: tuple[float, float, float],
+    timed: bool,
+) -> float:
     """Over half-overlapping segments of about 400 beats, as Welch's method does."""
+    if np.isnan(times[-1]) or rr.sum() / 1000 < band[2]:
+        return np.nan
     halves = max(2, (len(rr) + 100) // 200)
-    total = 0.0
+    powers = np.empty(halves - 1)
     for half in range(halves - 1):
         first, last = half * len(rr) // halves, (half + 2) * len(rr) // halves
-        total += _band_power(rr[first:last], times[first:last], low, high)
-    return total / (halves - 1)
+        powers[half] = _band_power(
+            rr[first:last], times[first:last], joined[first : last - 1], band[0], band[1], timed
+        )
+    return float(np.nanmean(powers))
 
 
 @kernel
-def variability(values: Any, lengths: Any) -> Any:
-    """A row of mean NN, SDNN, RMSSD, SDSD, pNN50, SD1, SD2, LF, HF and LF/HF for each window."""
+def variability(
+    values: np.ndarray, waits: np.ndarray, lengths: np.ndarray, timed: bool
+) -> np.ndarray:
+    """A row of mean NN, SDNN, RMSSD, SDSD, pNN50, SD1, SD2, LF, HF and LF/HF for each window.
+
+    A NaN in `values` parts its neighbours. `waits` is how long each row lasted, or NaN if that is
+    unknown. `timed` says that gaps come from timestamps, and so may be long.
+    """
     result = np.full((len(lengths), 10), np.nan)
     start = 0
     for index, length in enumerate(lengths):
-        rr, row = values[start : start + length], result[index]
+        rows, row = start + np.flatnonzero(~np.isnan(values[start : start + length])), result[index]
         start += length
-        if length:
+        rr = values[rows]
+        if len(rr):
             row[0] = rr.mean()
-        if length < 2:
+        if len(rr) < 2:
             continue
-        changes, times = rr[1:] - rr[:-1], np.cumsum(rr) / 1000
+        joined = rows[1:] - rows[:-1] == 1
+        times = np.cumsum(waits[rows[0] : rows[-1] + 1])[rows - rows[0]] / 1000
+        changes = (rr[1:] - rr[:-1])[joined]
         row[1] = _deviation(rr)
-        row[2] = np.sqrt((changes**2).mean())
+        if len(changes):
+            row[2] = np.sqrt((changes**2).mean())
+            row[4] = 100 * (np.abs(changes) > LARGE_CHANGE).sum() / (len(changes) + 1)
         row[3] = _deviation(changes)
-        row[4] = 100 * (np.abs(changes) > 50.001).sum() / length
         row[5] = row[3] / np.sqrt(2)
-        row[6] = _deviation(rr[1:] + rr[:-1]) / np.sqrt(2)
-        if times[-1] >= 25:  # one cycle at 0.04 Hz
-            row[7] = _mean_power(rr, times, 0.04, 0.15)
-        if times[-1] >= 10:
-            row[8] = _mean_power(rr, times, 0.15, 0.4)
+        row[6] = _deviation((rr[1:] + rr[:-1])[joined]) / np.sqrt(2)
+        row[7] = _mean_power(rr, times, joined, LF, timed)
+        row[8] = _mean_power(rr, times, joined, HF, timed)
         if row[8] > 0:
             row[9] = row[7] / row[8]
     return result
 
 
 @kernel
-def normal_beats(values: Any, lengths: Any, tolerance: float) -> Any:
+def normal_beats(values: np.ndarray, lengths: np.ndarray, tolerance: float) -> np.ndarray:
     """True where an interval is plausible, and near the median of the five around it."""
     normal = np.empty(len(values), np.bool_)
-    near = np.empty(5)
+    near = np.empty(NEIGHBOURS)
     start = 0
     for length in lengths:
-        size = min(5, length)
+        size = min(NEIGHBOURS, length)
         for beat in range(length):
-            first = start + min(max(beat - 2, 0), length - size)
+            first = start + min(max(beat - NEIGHBOURS // 2, 0), length - size)
             for i in range(size):  # insertion sort
                 j = i
                 while j and near[j - 1] > values[first + i]:
@@ -96,6 +156,7 @@ def normal_beats(values: Any, lengths: Any, tolerance: float) -> Any:
                     j -= 1
                 near[j] = values[first + i]
             rr, median = values[start + beat], near[(size - 1) // 2]
-            normal[start + beat] = 250 <= rr <= 2500 and abs(rr - median) <= tolerance * median
+            plausible = SHORTEST <= rr <= LONGEST
+            normal[start + beat] = plausible and abs(rr - median) <= tolerance * median
         start += length
     return normal

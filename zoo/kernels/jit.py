@@ -7,6 +7,9 @@ from typing import Any
 
 import numba
 
+if numba.config.DISABLE_JIT:
+    raise ImportError("crossmodal-zoo's kernels can't run with NUMBA_DISABLE_JIT set. Unset it.")
+
 _SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
 
 

@@ -1,7 +1,5 @@
 """The frozen hidden layers of ELMs and echo-state networks."""
 
-from typing import Any
-
 import numpy as np
 
 from zoo.kernels.jit import kernel
@@ -14,14 +12,20 @@ _TILE = 48
 
 
 @kernel
-def _aligned_zeros(size: int) -> Any:
+def _aligned_zeros(size: int) -> np.ndarray:
     raw = np.zeros(size + LANES, np.float32)
     return raw[-np.intp(raw.ctypes.data) // 4 % LANES :]
 
 
 @kernel
 def _encode(
-    batch: Any, share: Any, weights: Any, recurrent: bool, leak: float, mode: int, out: Any
+    batch: tuple[np.ndarray, ...],
+    share: np.ndarray,
+    weights: np.ndarray,
+    recurrent: bool,
+    leak: float,
+    mode: int,
+    out: np.ndarray,
 ) -> None:
     values, starts, lengths = batch
     (depth, units), channels = weights.shape, values.shape[1]
@@ -61,11 +65,15 @@ class RandomFeatures:
     """h = (1 - leak) h + leak tanh(x @ kernel + h @ recurrent + bias), or just the tanh of x."""
 
     def __init__(
-        self, kernel: np.ndarray, bias: np.ndarray, recurrent: Any = None, leak: float = 1.0
+        self,
+        kernel: np.ndarray,
+        bias: np.ndarray,
+        recurrent: np.ndarray | None = None,
+        leak: float = 1.0,
     ) -> None:
         self.recurrent, self.leak = recurrent is not None, float(leak)
         self.channels, self.units = kernel.shape
-        parts = [recurrent, kernel, bias] if self.recurrent else [kernel, bias]
+        parts = [kernel, bias] if recurrent is None else [recurrent, kernel, bias]
         self.weights = np.ascontiguousarray(np.vstack(parts), np.float32)
 
     def __call__(self, values: np.ndarray, lengths: np.ndarray, mode: int) -> np.ndarray:

@@ -5,13 +5,18 @@ so kernels release the GIL and run on ordinary threads.
 """
 
 import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from functools import cache
+from typing import TypeVar
 
 import joblib
 import numba
+from threadpoolctl import threadpool_limits
 
+Outcome = TypeVar("Outcome")
+_job = threading.local()  # the cores and the stop signal of a job that runs beside others
 _WORTH_A_THREAD = 8_000_000  # multiply-adds that outlast waking one
 
 
@@ -31,7 +36,7 @@ def thread_count(work: float = float("inf"), limit: int = 0) -> int:
         return 1
     named = (os.environ.get(name, "") for name in ("OMP_NUM_THREADS", "TF_NUM_INTRAOP_THREADS"))
     limits = [int(text) for text in named if text.isdigit()]
-    limits += [limit, _cores(), numba.config.NUMBA_NUM_THREADS]
+    limits += [limit, getattr(_job, "cores", 0), _cores(), numba.config.NUMBA_NUM_THREADS]
     return int(min(work / _WORTH_A_THREAD, *(count for count in limits if count > 0)))
 
 
@@ -47,3 +52,37 @@ def run_shares(job: Callable[[int], object], shares: int) -> None:
         wait(futures)
     for future in futures:
         future.result()
+
+
+def check_not_stopped() -> None:
+    """Ctrl-C reaches only the main thread, so long jobs in others ask here."""
+    if hasattr(_job, "stop") and _job.stop.is_set():
+        raise KeyboardInterrupt
+
+
+def side_by_side(jobs: Sequence[Callable[[], Outcome]]) -> Iterator[Outcome]:
+    """Each job's outcome as it ends. Whole fits share the cores better than kernels do."""
+    cores, stop = thread_count(), threading.Event()
+    if (threads := min(cores, len(jobs))) < 2:
+        yield from (job() for job in jobs)
+        return
+
+    def run(job: Callable[[], Outcome]) -> Outcome:
+        _job.cores, _job.stop = cores // threads, stop
+        check_not_stopped()
+        return job()
+
+    with threadpool_limits(cores // threads), ThreadPoolExecutor(threads) as pool:
+        try:
+            yield from (
+                future.result() for future in as_completed([pool.submit(run, job) for job in jobs])
+            )
+        finally:
+            stop.set()
+
+
+def in_order(jobs: Sequence[Callable[[], Outcome]]) -> list[Outcome]:
+    """`side_by_side`, with the outcomes in the order of the jobs."""
+    numbered = [lambda number=number, job=job: (number, job()) for number, job in enumerate(jobs)]
+    outcomes = dict(side_by_side(numbered))
+    return [outcomes[number] for number in range(len(jobs))]

@@ -1,9 +1,9 @@
 """Batch normalisation that is right after a short training."""
 
-from typing import Any
-
 import keras
 from keras import ops
+
+from zoo.engine.tensors import Shape, Tensor, Variable
 
 _EPSILON = 1e-3
 _SLOWEST_RATE = 0.1
@@ -17,8 +17,10 @@ class BatchNorm(keras.Layer):
     the variance of an LSTM's output.
     """
 
-    def build(self, input_shape: Any) -> None:
-        def weight(name: str, start: str, trainable: bool, shape: Any = input_shape[-1:]) -> Any:
+    def build(self, input_shape: Shape) -> None:
+        def weight(
+            name: str, start: str, trainable: bool, shape: Shape = input_shape[-1:]
+        ) -> Variable:
             return self.add_weight(shape, start, trainable=trainable, autocast=False, name=name)
 
         self.gamma = weight("gamma", "ones", True)
@@ -27,7 +29,7 @@ class BatchNorm(keras.Layer):
         self.moving_variance = weight("moving_variance", "ones", False)
         self.batches = weight("batches", "zeros", False, ())
 
-    def call(self, x: Any, training: bool = False) -> Any:
+    def call(self, x: Tensor, training: bool = False) -> Tensor:
         x = ops.cast(x, self.variable_dtype)
         if training and self.trainable:
             mean = ops.mean(x, axis=0)
@@ -43,5 +45,5 @@ class BatchNorm(keras.Layer):
         scaled = centred * (self.gamma * ops.rsqrt(variance + _EPSILON)) + self.beta
         return ops.cast(scaled, self.compute_dtype)
 
-    def compute_output_shape(self, input_shape: Any) -> Any:
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
         return input_shape

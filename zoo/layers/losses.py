@@ -1,14 +1,14 @@
 """Losses for the ranking models. A target of 1 prefers the first sample; 0 or -1 the second."""
 
-from typing import Any
-
 import keras
 from keras import ops
+
+from zoo.engine.tensors import Tensor
 
 __all__ = ["PreferenceLoss"]
 
 
-def signed_margins(y_true: Any, y_pred: Any) -> Any:
+def signed_margins(y_true: Tensor, y_pred: Tensor) -> Tensor:
     """(pairs, presentations), positive where the model agrees with the target."""
     sign = ops.where(ops.reshape(y_true, (-1, 1)) > 0, 1.0, -1.0)
     return ops.cast(sign, y_pred.dtype) * y_pred
@@ -22,5 +22,5 @@ class PreferenceLoss(keras.losses.Loss):
     and `-g(second, first)`.
     """
 
-    def call(self, y_true: Any, y_pred: Any) -> Any:
+    def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
         return ops.sum(ops.square(2 - signed_margins(y_true, y_pred)), axis=-1)

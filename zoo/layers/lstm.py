@@ -1,22 +1,23 @@
 """The paper's LSTM layer."""
 
-from typing import Any
+from collections.abc import Callable
 
 import keras
 from keras import ops
 
+from zoo.engine.bridge import kernel_allowed
+from zoo.engine.fusion import Fusion, Pending, mask_of
+from zoo.engine.tensors import Tensor
 from zoo.kernels.lstm_tiles import LAST
-from zoo.layers.bridge import kernel_allowed
-from zoo.layers.fusion import Fusion, Pending, mask_of
 
 
 @keras.saving.register_keras_serializable("zoo")
-def hard_sigmoid(x: Any) -> Any:
+def hard_sigmoid(x: Tensor) -> Tensor:
     """Slope 0.2, as in the paper and Keras 2. Keras 3's has slope 1/6."""
     return ops.clip(0.2 * x + 0.5, 0.0, 1.0)
 
 
-def gate_function(gate: str) -> Any:
+def gate_function(gate: str) -> Callable[[Tensor], Tensor]:
     functions = {"hard_sigmoid": hard_sigmoid, "sigmoid": keras.activations.sigmoid}
     if gate not in functions:
         raise ValueError(f"`gate` must be one of {list(functions)}. Received: gate={gate!r}")
@@ -28,7 +29,7 @@ def check_dropout(rate: float) -> None:
         raise ValueError(f"`dropout` must be at least 0 and below 1. Received: dropout={rate}")
 
 
-def drop_channels(layer: Any, x: Any, training: bool) -> Any:
+def drop_channels(layer: keras.Layer, x: Tensor, training: bool) -> Tensor:
     """Dropout on a layer's input, the same at every step of a sequence."""
     if not (training and layer.dropout):
         return x
@@ -43,23 +44,32 @@ class LSTM(keras.layers.LSTM):
 
     Args:
         units: width of the output.
-        gate: "hard_sigmoid" (`clip(0.2x + 0.5, 0, 1)`) or "sigmoid".
+        activation: as in Keras, the function of the cell and the output.
+        gate: "hard_sigmoid" (`clip(0.2x + 0.5, 0, 1)`) or "sigmoid", which cuDNN needs.
         dropout: share of input channels dropped, the same at every step.
         **kwargs: as for `keras.layers.LSTM`. Options that the kernel lacks, such as
             `go_backwards` and `return_state`, run on Keras' recurrence.
     """
 
     def __init__(
-        self, units: int, gate: str = "hard_sigmoid", dropout: float = 0.0, **kwargs: Any
+        self,
+        units: int,
+        activation: str | Callable[[Tensor], Tensor] = "tanh",
+        *,
+        gate: str = "hard_sigmoid",
+        dropout: float = 0.0,
+        **kwargs: object,
     ) -> None:
         if "recurrent_activation" in kwargs:
             raise ValueError("Use `gate`, 'hard_sigmoid' or 'sigmoid', for `recurrent_activation`.")
+        if kwargs.get("use_cudnn") is True and gate != "sigmoid":
+            raise ValueError(f"use_cudnn=True needs gate='sigmoid'. Received: gate={gate!r}")
         check_dropout(dropout)
         kwargs.setdefault("recurrent_initializer", "glorot_uniform")
-        kwargs["use_cudnn"] = False  # cuDNN refuses padding on the left
-        super().__init__(units, recurrent_activation=gate_function(gate), **kwargs)
+        super().__init__(units, activation, recurrent_activation=gate_function(gate), **kwargs)
         # Keras' own dropout draws random numbers even when predicting, which exports can't do.
         self.gate, self._dropout = gate, dropout
+        self.cell.get_dropout_mask = ops.ones_like  # `call` has already dropped the channels
         self.supports_masking = True
 
     @property
@@ -67,7 +77,7 @@ class LSTM(keras.layers.LSTM):
         return self._dropout
 
     @property
-    def seed_generator(self) -> Any:
+    def seed_generator(self) -> keras.random.SeedGenerator:
         return self.cell.seed_generator
 
     def _suits_kernel(self) -> bool:
@@ -77,12 +87,18 @@ class LSTM(keras.layers.LSTM):
             self.return_state,
             self.zero_output_for_mask,
             self.recurrent_dropout,
+            self.use_cudnn is True,
         )
         plain = self.use_bias and self.activation is keras.activations.tanh
         return plain and not any(unsupported) and self.dtype_policy.name == "float32"
 
     def fuse(
-        self, fusion: Fusion, x: Any, mask: Any = None, training: bool = False, **others: Any
+        self,
+        fusion: Fusion,
+        x: Tensor,
+        mask: Tensor = None,
+        training: bool = False,
+        **others: object,
     ) -> Pending | None:
         if any(value is not None for value in others.values()) or not self._suits_kernel():
             return None
@@ -91,8 +107,12 @@ class LSTM(keras.layers.LSTM):
         return output if self.return_sequences else output.reduced([LAST])
 
     def call(
-        self, sequences: Any, initial_state: Any = None, mask: Any = None, training: bool = False
-    ) -> Any:
+        self,
+        sequences: Tensor,
+        initial_state: Tensor = None,
+        mask: Tensor = None,
+        training: bool = False,
+    ) -> Tensor:
         if kernel_allowed():
             fusion = Fusion(training)
             if fused := self.fuse(fusion, sequences, mask, training, initial_state=initial_state):
@@ -100,7 +120,7 @@ class LSTM(keras.layers.LSTM):
         sequences = drop_channels(self, sequences, training)
         return super().call(sequences, initial_state=initial_state, mask=mask, training=training)
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> dict[str, object]:
         config = super().get_config()
         del config["recurrent_activation"]
         return {**config, "gate": self.gate}

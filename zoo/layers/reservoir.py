@@ -1,6 +1,7 @@
 """Frozen random layers: the echo-state network and the extreme learning machine."""
 
 import random
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -8,29 +9,30 @@ import numpy as np
 from keras import ops
 
 from zoo.data.limits import check_limit
+from zoo.engine.tensors import Shape, Tensor, Variable
 from zoo.errors import check_count
 
 
-def _own_seed(seed: int | None) -> int:
+def _seed_or_random(seed: int | None) -> int:
     return random.randrange(2**30) if seed is None else seed
 
 
-def _draw(initializer: Any, shape: tuple[int, ...], seed: int) -> np.ndarray:
+def _draw(initializer: keras.Initializer, shape: tuple[int, ...], seed: int) -> np.ndarray:
     config = initializer.get_config()
     if config.get("seed", 0) is None:
         initializer = type(initializer).from_config({**config, "seed": seed})
     return np.array(initializer(shape, dtype="float32"), float)
 
 
-def _frozen(layer: keras.Layer, name: str, values: np.ndarray) -> Any:
-    def initializer(_: Any, dtype: str) -> Any:
+def _frozen(layer: keras.Layer, name: str, values: np.ndarray) -> Variable:
+    def initializer(_: Shape, dtype: str) -> Tensor:
         return ops.convert_to_tensor(values.astype(np.float32), dtype)
 
     return layer.add_weight(values.shape, initializer, trainable=False, name=name)
 
 
 class _ESNCell(keras.Layer):
-    def __init__(self, settings: dict[str, Any], **kwargs: Any) -> None:
+    def __init__(self, settings: dict[str, Any], **kwargs: object) -> None:
         super().__init__(**kwargs)
         self.settings = settings
         self.state_size = self.output_size = settings["units"]
@@ -58,15 +60,15 @@ class _ESNCell(keras.Layer):
             connected[0, 0] = True  # a small sparse reservoir may have no cycle, and so no radius
         return weights
 
-    def build(self, input_shape: Any) -> None:
-        kernel = self._draw("kernel", (input_shape[-1], self.output_size), 0)
+    def build(self, input_shape: Shape) -> None:
+        kernel = self._draw("kernel", (input_shape[-1] or 0, self.output_size), 0)
         self.kernel = _frozen(self, "kernel", kernel * self.settings["input_scaling"])
         self.recurrent_kernel = _frozen(self, "recurrent_kernel", self._reservoir())
-        self.bias: Any = 0.0
+        self.bias: Tensor = 0.0
         if self.settings["use_bias"]:
             self.bias = _frozen(self, "bias", self._draw("bias", (self.output_size,), 2))
 
-    def call(self, x: Any, states: Any) -> Any:
+    def call(self, x: Tensor, states: Tensor) -> Tensor:
         leaky, h = self.settings["leaky"], states[0]
         z = ops.matmul(x, self.kernel) + ops.matmul(h, self.recurrent_kernel) + self.bias
         h = (1 - leaky) * h + leaky * self.activation(z)
@@ -90,16 +92,16 @@ class ESN(keras.layers.RNN):
         spectral_radius: float = 0.9,
         use_norm2: bool = False,
         use_bias: bool = True,
-        activation: Any = "tanh",
-        kernel_initializer: Any = "glorot_uniform",
-        recurrent_initializer: Any = "glorot_uniform",
-        bias_initializer: Any = "zeros",
+        activation: str | Callable[[Tensor], Tensor] = "tanh",
+        kernel_initializer: str | keras.Initializer = "glorot_uniform",
+        recurrent_initializer: str | keras.Initializer = "glorot_uniform",
+        bias_initializer: str | keras.Initializer = "zeros",
         return_sequences: bool = False,
         go_backwards: bool = False,
         unroll: bool = False,
         input_scaling: float = 1.0,
         seed: int | None = None,
-        **kwargs: Any,
+        **kwargs: object,
     ) -> None:
         check_count("units", units)
         check_limit("units", units)
@@ -123,11 +125,11 @@ class ESN(keras.layers.RNN):
             "spectral_radius": spectral_radius,
             "use_norm2": use_norm2,
             "input_scaling": input_scaling,
-            "seed": _own_seed(seed),
+            "seed": _seed_or_random(seed),
             "activation": keras.activations.serialize(keras.activations.get(activation)),
             **{
-                f"{name}_initializer": keras.initializers.serialize(keras.initializers.get(own))
-                for name, own in initializers.items()
+                f"{name}_initializer": keras.initializers.serialize(keras.initializers.get(given))
+                for name, given in initializers.items()
             },
         }
         cell = _ESNCell(settings, dtype=kwargs.get("dtype"), name="cell")
@@ -135,7 +137,7 @@ class ESN(keras.layers.RNN):
         self.units, self.leaky = units, leaky
         self.supports_masking = True
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> dict[str, object]:
         config = {**super().get_config(), **self.cell.settings}
         del config["cell"]
         return config
@@ -153,35 +155,35 @@ class ELM(keras.Layer):
         self,
         units: int,
         stddev: float = 5.0,
-        activation: Any = "tanh",
+        activation: str | Callable[[Tensor], Tensor] = "tanh",
         seed: int | None = None,
-        **kwargs: Any,
+        **kwargs: object,
     ) -> None:
         check_count("units", units)
         check_limit("units", units)
         if not stddev > 0:
             raise ValueError(f"`stddev` must be positive. Received: stddev={stddev}")
         super().__init__(**kwargs)
-        self.units, self.stddev, self.seed = units, stddev, _own_seed(seed)
+        self.units, self.stddev, self.seed = units, stddev, _seed_or_random(seed)
         self.activation = keras.activations.get(activation)
         self.supports_masking = True
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Shape) -> None:
         initializer = keras.initializers.TruncatedNormal(stddev=self.stddev)
-        values = _draw(initializer, (input_shape[-1] + 1, self.units), self.seed)
+        values = _draw(initializer, ((input_shape[-1] or 0) + 1, self.units), self.seed)
         self.kernel = _frozen(self, "kernel", values[:-1])
         self.bias = _frozen(self, "bias", values[-1])
 
-    def call(self, x: Any) -> Any:
+    def call(self, x: Tensor) -> Tensor:
         return self.activation(ops.matmul(x, self.kernel) + self.bias)
 
-    def compute_output_shape(self, input_shape: Any) -> Any:
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
         return (*input_shape[:-1], self.units)
 
-    def get_config(self) -> dict[str, Any]:
-        own = {"units": self.units, "stddev": self.stddev, "seed": self.seed}
+    def get_config(self) -> dict[str, object]:
+        added = {"units": self.units, "stddev": self.stddev, "seed": self.seed}
         return {
             **super().get_config(),
-            **own,
+            **added,
             "activation": keras.activations.serialize(self.activation),
         }

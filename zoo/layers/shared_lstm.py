@@ -1,32 +1,33 @@
 """LSTM streams that share one recurrent kernel."""
 
-from typing import Any
-
 import keras
 import numpy as np
 from keras import ops
 
+from zoo.engine.bridge import kernel_allowed
+from zoo.engine.fusion import Fusion, Pending, mask_of
+from zoo.engine.tensors import Shape, Tensor
 from zoo.kernels.lstm_tiles import LAST
-from zoo.layers.bridge import kernel_allowed
-from zoo.layers.fusion import Fusion, Pending, mask_of
 from zoo.layers.lstm import check_dropout, drop_channels, gate_function
 
 
 class _Recurrence(keras.Layer):
     """An LSTM cell whose input has already been through its stream's kernel and bias."""
 
-    def __init__(self, units: int, gate: str, initializer: Any, **kwargs: Any) -> None:
+    def __init__(
+        self, units: int, gate: str, initializer: str | keras.Initializer, **kwargs: object
+    ) -> None:
         super().__init__(**kwargs)
         self.initializer = initializer
         self.state_size = [units, units]
         self.output_size = units
         self.gate = gate_function(gate)
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Shape) -> None:
         shape = (self.output_size, 4 * self.output_size)
         self.recurrent_kernel = self.add_weight(shape, self.initializer, name="recurrent_kernel")
 
-    def call(self, z: Any, states: Any) -> Any:
+    def call(self, z: Tensor, states: Tensor) -> Tensor:
         i, f, g, o = ops.split(z + ops.matmul(states[0], self.recurrent_kernel), 4, axis=-1)
         c = self.gate(f) * states[1] + self.gate(i) * ops.tanh(g)
         h = self.gate(o) * ops.tanh(c)
@@ -48,7 +49,7 @@ class SharedLSTM(keras.Layer):
         dropout: float = 0.0,
         return_sequences: bool = False,
         seed: int | None = None,
-        **kwargs: Any,
+        **kwargs: object,
     ) -> None:
         if units < 1:
             raise ValueError(f"`units` must be at least 1. Received: units={units}")
@@ -61,10 +62,10 @@ class SharedLSTM(keras.Layer):
         self.loop = keras.layers.RNN(cell, return_sequences, dtype=self.dtype_policy, name="loop")
         self.loop.supports_masking = self.supports_masking = True
 
-    def _glorot(self, offset: int) -> Any:
+    def _glorot(self, offset: int) -> keras.Initializer:
         return keras.initializers.GlorotUniform(None if self.seed is None else self.seed + offset)
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: list[Shape]) -> None:
         if not isinstance(input_shape[0], list | tuple):
             raise ValueError(f"SharedLSTM takes a list of sequences. Received shape {input_shape}.")
         size = 4 * self.units
@@ -84,44 +85,46 @@ class SharedLSTM(keras.Layer):
         self.loop.build((None, None, size))
 
     @property
-    def recurrent_kernel(self) -> Any:
+    def recurrent_kernel(self) -> Tensor:
         return self.loop.cell.recurrent_kernel
 
-    def _streams(self, inputs: Any, mask: Any) -> Any:
+    def _streams(self, inputs: Tensor, mask: Tensor) -> Tensor:
         masks = mask if isinstance(mask, list | tuple) else [mask] * len(inputs)
         return zip(inputs, masks, self.kernels, self.biases, strict=True)
 
     def fuse(
-        self, fusion: Fusion, inputs: Any, mask: Any = None, training: bool = False
+        self, fusion: Fusion, inputs: Tensor, mask: Tensor = None, training: bool = False
     ) -> list[Pending] | None:
         if self.dtype_policy.name != "float32":
             return None
         mask = [mask_of(x) for x in inputs] if mask is None else mask
         outputs = [
-            fusion.lstm(self, x, own_mask, [kernel, self.recurrent_kernel, bias], training)
-            for x, own_mask, kernel, bias in self._streams(inputs, mask)
+            fusion.lstm(self, x, stream_mask, [kernel, self.recurrent_kernel, bias], training)
+            for x, stream_mask, kernel, bias in self._streams(inputs, mask)
         ]
         return outputs if self.return_sequences else [x.reduced([LAST]) for x in outputs]
 
-    def call(self, inputs: Any, mask: Any = None, training: bool = False) -> list[Any]:
+    def call(self, inputs: Tensor, mask: Tensor = None, training: bool = False) -> list[Tensor]:
         fusion = Fusion(training)
         if kernel_allowed() and (fused := self.fuse(fusion, inputs, mask, training)):
             return [fusion.resolve(output) for output in fused]
         outputs = []
-        for x, own_mask, kernel, bias in self._streams(inputs, mask):
+        for x, stream_mask, kernel, bias in self._streams(inputs, mask):
             z = ops.matmul(drop_channels(self, x, training), kernel) + bias
-            outputs.append(self.loop(z, mask=own_mask))
+            outputs.append(self.loop(z, mask=stream_mask))
         return outputs
 
-    def compute_mask(self, inputs: Any, mask: Any) -> Any:
+    def compute_mask(self, inputs: Tensor, mask: Tensor) -> Tensor:
         return (
-            [own for _, own, _, _ in self._streams(inputs, mask)] if self.return_sequences else None
+            [stream_mask for _, stream_mask, _, _ in self._streams(inputs, mask)]
+            if self.return_sequences
+            else None
         )
 
-    def compute_output_shape(self, input_shape: Any) -> list[Any]:
+    def compute_output_shape(self, input_shape: list[Shape]) -> list[Shape]:
         kept = 2 if self.return_sequences else 1
         return [(*shape[:kept], self.units) for shape in input_shape]
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> dict[str, object]:
         names = ("units", "gate", "dropout", "return_sequences", "seed")
         return {**super().get_config(), **{name: getattr(self, name) for name in names}}

@@ -1,5 +1,7 @@
-"""The registry, one builder a file, and allocation. Importing a builder registers it."""
+"""The registry, and one model a file. Importing a model's file registers it."""
 
-from zoo.models import dnn, elm, esn, lstm, mlp, rnn, shlstm, xlstm
+import importlib
+import pkgutil
 
-__all__ = ["dnn", "elm", "esn", "lstm", "mlp", "rnn", "shlstm", "xlstm"]
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")

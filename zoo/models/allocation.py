@@ -1,19 +1,25 @@
 """The paper's rule for dividing a parameter budget between an X-LSTM's streams."""
 
-import inspect
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import permutations
-from typing import Any
+from typing import Any, Literal
 
 from scipy.special import expit, softmax
 
 from zoo.data.sequences import Sequences
 from zoo.errors import check_choice
 from zoo.models import counting
-from zoo.models.shapes import PAPER_SCORES, PAPER_XLSTM_BUDGET, Shapes, resolve_shapes
+from zoo.models.shapes import (
+    PAPER_SCORES,
+    PAPER_XLSTM_BUDGET,
+    SHAPE_ARGUMENTS,
+    Shapes,
+    resolve_shapes,
+)
 
+Cross = Literal["A", "B", "N"]
 CROSS_TYPES = ("A", "B", "N")
 JOINING_DEPTH = {"A": 2, "B": 1}  # the layer that reads the cross-connections, counted from 0
 
@@ -34,7 +40,7 @@ class Plan:
         """Trainable parameters of the whole model."""
         total = sum(
             counting.stream_parameters(channels, self.widths[name])
-            for name, channels in self.shapes.modalities.items()
+            for name, channels in self.shapes.streams.items()
         )
         for (source, target), units in self.cross_widths.items():
             total += counting.lstm_parameters(self.widths[source][0], units)
@@ -71,6 +77,7 @@ def allocate(
     budget: int | None = None,
     pooling: str = "last",
     skip: bool = False,
+    **more_shapes: Any,
 ) -> Plan:
     """Plan the widest X-LSTM within `budget`. With no shapes given, this is the paper's Table 2.
 
@@ -81,8 +88,20 @@ def allocate(
     `s` holds the unimodal `scores`, `k` defaults to 30, and `c` is as large as the budget allows.
     Without scores the streams are equal. The default budget is the plain LSTM's count.
     """
-    shapes = resolve_shapes(modalities, static, classes, data)
-    if modalities is None and data is None:
+    shapes = resolve_shapes(modalities, static, classes, data, **more_shapes)
+    return plan_for(shapes, scores, k, cross, budget, pooling, skip)
+
+
+def plan_for(
+    shapes: Shapes,
+    scores: Mapping[str, float] | None,
+    k: float | None,
+    cross: str,
+    budget: int | None,
+    pooling: str,
+    skip: bool,
+) -> Plan:
+    if shapes.papers:
         scores = PAPER_SCORES if scores is None else scores
         budget = PAPER_XLSTM_BUDGET if budget is None and shapes == resolve_shapes() else budget
     check_choice("cross", cross, CROSS_TYPES)
@@ -112,5 +131,5 @@ def allocate(
 
 def plan_of(options: Mapping[str, Any]) -> Plan:
     """The plan of an X-LSTM that was built with these options."""
-    names = inspect.signature(allocate).parameters
+    names = (*SHAPE_ARGUMENTS, "scores", "k", "cross", "budget", "pooling", "skip")
     return allocate(**{name: value for name, value in options.items() if name in names})

@@ -27,13 +27,20 @@ def stream_parameters(channels: int, widths: Widths) -> int:
     return sum(map(lstm_parameters, (channels, *widths), widths))
 
 
+def hidden_parameters(shapes: Shapes, inputs: int, units: int) -> int:
+    return (inputs + 1 + 2 * shapes.hidden_norm) * units
+
+
 def head_parameters(shapes: Shapes, last_widths: int, pooling: str, skipping: int) -> int:
     """`skipping` is the number of input channels that also go straight to the head."""
     check_choice("pooling", pooling, POOLINGS)
     features = last_widths * len(POOLINGS[pooling])
-    total, inputs = 2 * features, features + 2 * skipping + shapes.static
+    total, inputs = (
+        2 * features + shapes.front_parameters,
+        features + 2 * skipping + shapes.flat_width,
+    )
     for units in HEAD_WIDTHS:
-        total, inputs = total + (inputs + 3) * units, units
+        total, inputs = total + hidden_parameters(shapes, inputs, units), units
     return total + (inputs + 1) * shapes.outputs
 
 
@@ -44,7 +51,7 @@ def plain_parameters(shapes: Shapes, widths: Widths, pooling: str, skip: bool) -
 
 def default_budget(shapes: Shapes) -> int:
     """The count of the paper's LSTM on these shapes."""
-    return plain_parameters(shapes, BASE_WIDTHS, "last", False)
+    return plain_parameters(shapes.bare(), BASE_WIDTHS, "last", False)
 
 
 def largest_within(

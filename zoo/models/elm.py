@@ -8,7 +8,20 @@ from zoo.models.registry import register
 from zoo.models.seeds import Seeds
 
 
-@register
+@register(
+    kind="ranker",
+    summary="a frozen random layer on features",
+    reads="features",
+    defaults={"training": "closed_form", "units": 1000, "stddev": 0.25},
+    paper={**ranking.PAPER, "learning_rate": 1e-4, "momentum": 0.6},
+    space={
+        "units": [1000, 25, 100, 250, 500, 2500, 5000, 10_000],
+        "stddev": [0.25, 0.1, 1.0, 2.5, 5.0],
+    },
+    paper_space=ranking.GRADIENT_SPACE,
+    usual=1,
+    small={"units": 7},
+)
 def elm(
     features: int = 10,
     units: int | None = None,
@@ -20,7 +33,7 @@ def elm(
     seed: int | None = None,
 ) -> ranking.RankingModel:
     """10,000 units by default. The readout starts at a deviation of `readout_scale / units`."""
-    (width,) = ranking.choose_units("elm", features, units, (10_000,), architecture, budget)
+    (width,) = ranking.choose_units(False, features, units, (10_000,), architecture, budget)
     seeds = Seeds(seed)
     given, x = ranking.feature_scorer(features, architecture)
     start = keras.initializers.TruncatedNormal(stddev=readout_scale / width, seed=seeds())

@@ -8,7 +8,27 @@ from zoo.models.registry import register
 from zoo.models.seeds import Seeds
 
 
-@register
+@register(
+    kind="ranker",
+    summary="a frozen random reservoir on sequences",
+    defaults={
+        "training": "closed_form",
+        "pooling": "mean",
+        "use_norm2": False,
+        "spectral_radius": 0.9,
+        "leaky": 1.0,
+    },
+    paper={**ranking.PAPER, "training": "closed_form", "ridge": 0.1},
+    space={
+        "units": [300, 5, 10, 25, 50, 100, 200],
+        "leaky": [1.0, 0.1, 0.2, 0.3, 0.5],
+        "spectral_radius": [0.9, 0.85, 0.95, 1.0],
+        "input_scaling": [0.4, 0.2, 0.6],
+    },
+    paper_space={"ridge": [0.1, 0.0, 0.001, 0.01]},
+    usual=2,
+    small={"units": 7},
+)
 def esn(
     channels: int = 2,
     units: int | None = None,
@@ -24,7 +44,7 @@ def esn(
     seed: int | None = None,
 ) -> ranking.RankingModel:
     """300 units by default. As in the paper, the "radius" is a Frobenius norm if `use_norm2`."""
-    (width,) = ranking.choose_units("esn", channels, units, (300,), architecture, budget)
+    (width,) = ranking.choose_units(True, channels, units, (300,), architecture, budget)
     seeds = Seeds(seed)
     reservoir = ESN(
         width,

@@ -2,35 +2,33 @@
 
 from functools import partial
 
+from zoo.engine.model import Model
 from zoo.models import counting
-from zoo.models.model import Model
-from zoo.models.parts import Graph
+from zoo.models.parts import RECURRENT_DEFAULTS, Gate, Graph, Pooling, StoredWidths
 from zoo.models.registry import register
-from zoo.models.shapes import resolve_shapes
+from zoo.models.shapes import Shapes
 
 
-@register
+@register(summary="one three-layer LSTM on all channels", defaults=RECURRENT_DEFAULTS, usual=5)
 def lstm(
-    modalities: dict[str, int] | None,
-    static: int,
-    classes: int,
+    shapes: Shapes,
     budget: int | None = None,
-    pooling: str = "last",
+    pooling: Pooling = "last",
     skip: bool = False,
     dropout: float = 0.1,
-    gate: str = "hard_sigmoid",
+    gate: Gate = "hard_sigmoid",
     pad_value: float | None = None,
+    widths: StoredWidths = None,
     seed: int | None = None,
 ) -> Model:
     """Widths 21, 42 and 84, scaled together to fill `budget`."""
-    shapes = resolve_shapes(modalities, static, classes)
-    widths = counting.largest_within(
+    planned = counting.largest_within(
         counting.default_budget(shapes) if budget is None else budget,
         counting.scaled_widths,
         partial(counting.plain_parameters, shapes, pooling=pooling, skip=skip),
     )
-    graph = Graph(shapes, pad_value, seed, dropout=dropout, gate=gate)
+    graph = Graph(shapes, pad_value, seed, widths, dropout, gate)
     x = graph.join("channels", list(graph.streams.values()))
     return graph.head(
-        "lstm", [graph.stream("all", widths, x, pooling)], pooling, [x] if skip else []
+        "lstm", [graph.stream("all", planned, x, pooling)], pooling, [x] if skip else []
     )

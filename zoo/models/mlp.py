@@ -8,8 +8,22 @@ from zoo.models import ranking
 from zoo.models.registry import register
 from zoo.models.seeds import Seeds
 
+_UNITS = [
+    (first, second) if second else first
+    for first in (100, 5, 10, 25, 50, 250)
+    for second in (10, 0, 5, 50, 100, 250)
+]
 
-@register
+
+@register(
+    kind="ranker",
+    summary="trained tanh layers on features",
+    reads="features",
+    paper={**ranking.PAPER, "learning_rate": 0.01, "momentum": 0.3},
+    space={"units": _UNITS, **ranking.GRADIENT_SPACE},
+    usual=3,
+    small={"units": 7},
+)
 def mlp(
     features: int = 10,
     units: int | Sequence[int] | None = None,
@@ -19,7 +33,7 @@ def mlp(
     seed: int | None = None,
 ) -> ranking.RankingModel:
     """Tanh layers, by default of 100 and 10 units."""
-    widths = ranking.choose_units("mlp", features, units, (100, 10), architecture, budget)
+    widths = ranking.choose_units(False, features, units, (100, 10), architecture, budget)
     seeds = Seeds(seed)
     given, x = ranking.feature_scorer(features, architecture)
     for depth, width in enumerate(widths, 1):

@@ -1,38 +1,70 @@
-"""The inputs and the head that every sequence classifier has."""
+"""The inputs, front ends and head that every network of sequences has."""
 
 import re
 import warnings
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Literal
 
 import keras
 
+from zoo.data.sequences import FEATURES
+from zoo.engine.model import Model
+from zoo.engine.tensors import Tensor
 from zoo.layers.batch_norm import BatchNorm
+from zoo.layers.front_ends import FILTERS, StepBlocks, StepConvolution, StepSummaries
 from zoo.layers.lstm import LSTM
 from zoo.layers.steps import LastAndMean, PaddingMask, Pool, ZeroMissing
 from zoo.models.counting import HEAD_WIDTHS
-from zoo.models.model import Model
 from zoo.models.seeds import Seeds
 from zoo.models.shapes import Shapes
 
+Pooling = Literal["last", "mean", "both"]
+Gate = Literal["hard_sigmoid", "sigmoid"]
+StoredWidths = Mapping[str, int] | None  # by layer; they override those that are planned
+# Where an estimator departs from `zoo.build`, for the recurrent networks.
+RECURRENT_DEFAULTS = {"pooling": "both", "skip": "auto", "dropout": 0.2}
+
+
+def widths_of(model: keras.Model) -> dict[str, int]:
+    return {layer.name: int(layer.units) for layer in model.layers if hasattr(layer, "units")}
+
 
 class Graph:
-    """A classifier under construction: `streams` holds each modality with NaN read as 0."""
+    """A network under construction: `streams` holds each modality on the common steps."""
 
     def __init__(
-        self, shapes: Shapes, pad_value: float | None, seed: int | None, **cell_options: Any
+        self,
+        shapes: Shapes,
+        pad_value: float | None,
+        seed: int | None,
+        widths: StoredWidths,
+        dropout: float,
+        gate: str = "hard_sigmoid",
     ) -> None:
-        self.shapes, self.cell_options, self.seeds = shapes, cell_options, Seeds(seed)
-        self._names: set[str] = {"static"}
+        self.shapes, self.seeds, self.widths = shapes, Seeds(seed), widths or {}
+        self.dropout, self.gate, self.regresses = dropout, gate, shapes.task == "regression"
+        self._names: set[str] = {"static", FEATURES}
         self.inputs = {
             name: keras.Input((None, channels), name=self.name(name))
             for name, channels in shapes.modalities.items()
         }
-        self.mask = PaddingMask(pad_value, name=self.name("padding"))(list(self.inputs.values()))
+        stepped = list(self.inputs.values())
+        if shapes.front_end != "none":
+            if pad_value is not None:
+                raise ValueError("A front end needs NaN as padding, not `pad_value`.")
+            kind = StepSummaries if shapes.front_end == "summaries" else StepBlocks
+            strides = [shapes.strides[name] for name in self.inputs]
+            stepped = kind(strides, name=self.name("front_end"))(stepped)
+        self.mask = PaddingMask(pad_value, name=self.name("padding"))(stepped)
         self.streams = {
-            name: ZeroMissing(name=self.name(f"{name}_filled"))(x)
-            for name, x in self.inputs.items()
+            m: self._stream_input(m, x) for m, x in zip(self.inputs, stepped, strict=True)
         }
+
+    def _stream_input(self, modality: str, x: Tensor) -> Tensor:
+        if self.shapes.front_end != "convolution":
+            return ZeroMissing(name=self.name(f"{modality}_filled"))(x)
+        name = self.name(f"{modality}_convolution")
+        return StepConvolution(self.widths.get(name, FILTERS), self.seeds(), name=name)(x)
 
     def name(self, wanted: str) -> str:
         """A unique layer name that TensorFlow accepts, whatever the modality is called."""
@@ -42,60 +74,80 @@ class Graph:
         self._names.add(name)
         return name
 
-    def lstm(self, name: str, units: int, x: Any, sequences: bool = True) -> Any:
+    def lstm(self, name: str, units: int, x: Tensor, sequences: bool = True) -> Tensor:
+        name = self.name(name)
         layer = LSTM(
-            units,
+            self.widths.get(name, units),
+            gate=self.gate,
+            dropout=self.dropout,
             return_sequences=sequences,
             kernel_initializer=self.seeds.glorot(),
             recurrent_initializer=self.seeds.glorot(),
             seed=self.seeds(),
-            name=self.name(name),
-            **self.cell_options,
+            name=name,
         )
         return layer(x, mask=self.mask)
 
-    def stream(self, name: str, widths: Sequence[int], x: Any, pooling: str) -> Any:
+    def stream(self, name: str, widths: Sequence[int], x: Tensor, pooling: str) -> Tensor:
         for depth, units in enumerate(widths, 1):
             x = self.lstm(f"{name}_lstm{depth}", units, x, depth < len(widths) or pooling != "last")
         return x
 
-    def join(self, name: str, tensors: Sequence[Any]) -> Any:
+    def join(self, name: str, tensors: Sequence[Tensor]) -> Tensor:
         if len(tensors) == 1:
             return tensors[0]
         return keras.layers.Concatenate(name=self.name(name))(list(tensors))
 
-    def with_static(self, x: Any) -> Any:
-        if not self.shapes.static:
-            return x
-        self.inputs["static"] = keras.Input((self.shapes.static,), name="static")
-        static = ZeroMissing(name=self.name("static_filled"))(self.inputs["static"])
-        return self.join("with_static", [x, static])
+    def _flat_input(self, name: str, width: int) -> Tensor:
+        self.inputs[name] = keras.Input((width,), name=name)
+        return ZeroMissing(name=self.name(f"{name}_filled"))(self.inputs[name])
 
-    def hidden(self, depth: int, units: int, x: Any) -> Any:
+    def with_flat_inputs(self, x: Tensor) -> Tensor:
+        """`x` beside the static features, and a narrow projection of the window features."""
+        parts = [x, self._flat_input("static", self.shapes.static)] if self.shapes.static else [x]
+        if self.shapes.features:
+            whole = self._flat_input(FEATURES, self.shapes.features)
+            if not self.regresses:  # noise in training would flatten a number's scale
+                rate, name = 1 - (1 - self.dropout) ** 2, self.name("features_dropout")
+                whole = keras.layers.Dropout(rate, seed=self.seeds(), name=name)(whole)
+            start, name = self.seeds.glorot(), self.name("features")
+            parts.append(
+                keras.layers.Dense(self.shapes.feature_units, kernel_initializer=start, name=name)(
+                    whole
+                )
+            )
+        return self.join("with_static", parts)
+
+    def hidden(self, depth: int, units: int, x: Tensor) -> Tensor:
         name = self.name(f"dense{depth}")
-        x = keras.layers.Dense(units, "relu", kernel_initializer=self.seeds.he(), name=name)(x)
-        return BatchNorm(name=self.name(f"norm{depth}"))(x)
+        x = keras.layers.Dense(
+            self.widths.get(name, units), "relu", kernel_initializer=self.seeds.he(), name=name
+        )(x)
+        return BatchNorm(name=self.name(f"norm{depth}"))(x) if self.shapes.hidden_norm else x
 
-    def output(self, name: str, x: Any) -> Model:
+    def output(self, name: str, x: Tensor) -> Model:
         units = self.shapes.outputs
-        activation = "sigmoid" if units == 1 else "softmax"
+        activation = None if self.regresses else "sigmoid" if units == 1 else "softmax"
         last = keras.layers.Dense(
-            units, activation, kernel_initializer=self.seeds.he(), name=self.name("probability")
+            units,
+            activation,
+            kernel_initializer=self.seeds.he(),
+            name=self.name("value" if self.regresses else "probability"),
         )
         with warnings.catch_warnings():  # inputs are matched by key, not by their layers' names
             warnings.filterwarnings("ignore", "When providing `inputs` as a dict")
             return Model(self.inputs, last(x), name=name)
 
     def head(
-        self, name: str, streams: Sequence[Any], pooling: str, skipping: Sequence[Any]
+        self, name: str, streams: Sequence[Tensor], pooling: str, skipping: Sequence[Tensor]
     ) -> Model:
         """The `skipping` inputs also reach the head directly, as their last values and means."""
         x = self.join("streams", streams)
         if pooling != "last":
             x = Pool(pooling, name=self.name("pool"))(x, mask=self.mask)
         x = BatchNorm(name=self.name("norm0"))(x)
-        direct = [LastAndMean(name=self.name("skip"))(own, mask=self.mask) for own in skipping]
-        x = self.with_static(self.join("with_skip", [x, *direct]))
+        direct = [LastAndMean(name=self.name("skip"))(given, mask=self.mask) for given in skipping]
+        x = self.with_flat_inputs(self.join("with_skip", [x, *direct]))
         for depth, units in enumerate(HEAD_WIDTHS, 1):
             x = self.hidden(depth, units, x)
         return self.output(name, x)

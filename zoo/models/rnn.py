@@ -7,7 +7,15 @@ from zoo.models.registry import register
 from zoo.models.seeds import Seeds
 
 
-@register
+@register(
+    kind="ranker",
+    summary="a trained simple RNN on sequences",
+    defaults={"pooling": "mean"},
+    paper={**ranking.PAPER, "learning_rate": 1e-3, "momentum": 0.6},
+    space={"units": [150, 5, 10, 25, 50, 100], **ranking.GRADIENT_SPACE},
+    usual=4,
+    small={"units": 7},
+)
 def rnn(
     channels: int = 2,
     units: int | None = None,
@@ -18,7 +26,7 @@ def rnn(
     seed: int | None = None,
 ) -> ranking.RankingModel:
     """The last or mean state of a simple tanh RNN, by default of 150 units."""
-    (width,) = ranking.choose_units("rnn", channels, units, (150,), architecture, budget)
+    (width,) = ranking.choose_units(True, channels, units, (150,), architecture, budget)
     seeds = Seeds(seed)
     penalties = {f"{kind}_regularizer": ranking.penalty(l2) for kind in ("kernel", "recurrent")}
     layer = keras.layers.SimpleRNN(

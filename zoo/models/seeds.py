@@ -1,7 +1,6 @@
 """Seeds for a model's layers that don't depend on global state, which other threads may draw on."""
 
 import random
-from typing import Any
 
 import keras
 
@@ -14,8 +13,8 @@ class Seeds:
     def __call__(self) -> int:
         return self._source.randrange(2**30)
 
-    def glorot(self) -> Any:
+    def glorot(self) -> keras.Initializer:
         return keras.initializers.GlorotUniform(self())
 
-    def he(self) -> Any:
+    def he(self) -> keras.Initializer:
         return keras.initializers.HeNormal(self())

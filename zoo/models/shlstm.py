@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 
+from zoo.data.sequences import Sequences
+from zoo.engine.model import Model
 from zoo.errors import check_choice
 from zoo.layers.shared_lstm import SharedLSTM
 from zoo.models import counting
 from zoo.models.allocation import check_scores
-from zoo.models.model import Model
-from zoo.models.parts import Graph
+from zoo.models.parts import RECURRENT_DEFAULTS, Gate, Graph, Pooling, StoredWidths
 from zoo.models.registry import register
-from zoo.models.shapes import Shapes, resolve_shapes
+from zoo.models.shapes import Shapes
+from zoo.models.spec import Space
+from zoo.options import Options
 
 STRATEGIES = ("all", "wsl", "cut")
 _OWN_STREAM_SCALE = 0.5
@@ -34,20 +37,40 @@ def _sharing(
     return [name for name in names if name in shared]
 
 
-@register
+def _uses_scores(options: Options, modalities: int) -> bool:
+    return options["share"] in ("wsl", "cut") and not options["shared"] and modalities > 2
+
+
+def _space(data: Sequences, protocol: str) -> Space:
+    """The strategies differ only from three modalities up."""
+    return {"share": ["wsl", "all", "cut"] if len(data.channels) > 2 else ["all"]}
+
+
+def _variant(options: Options) -> tuple[str, str] | None:
+    share = options.get("share")
+    return (f"SH-LSTM ({share.upper()})", "ROC AUC") if isinstance(share, str) else None
+
+
+@register(
+    summary="streams that share their recurrent kernels",
+    defaults=RECURRENT_DEFAULTS,
+    uses_scores=_uses_scores,
+    space=_space,
+    variant=_variant,
+    usual=6,
+)
 def shlstm(
-    modalities: dict[str, int] | None,
-    static: int,
-    classes: int,
+    shapes: Shapes,
     share: str | Sequence[str] = "wsl",
     shared: Sequence[str] | None = None,
     scores: dict[str, float] | None = None,
     budget: int | None = None,
-    pooling: str = "last",
+    pooling: Pooling = "last",
     skip: bool = False,
     dropout: float = 0.1,
-    gate: str = "hard_sigmoid",
+    gate: Gate = "hard_sigmoid",
     pad_value: float | None = None,
+    widths: StoredWidths = None,
     seed: int | None = None,
 ) -> Model:
     """Every stream shares ("all"), or only the `shared` ones do.
@@ -55,7 +78,6 @@ def shlstm(
     The others then keep a stream of half the width ("wsl") or are left out ("cut"). `shared`
     defaults to the two best `scores`, else the first two modalities. `share=[names]` means "wsl".
     """
-    shapes = resolve_shapes(modalities, static, classes)
     if not isinstance(share, str):
         share, shared = "wsl", list(share)
     check_choice("share", share, STRATEGIES)
@@ -63,27 +85,27 @@ def shlstm(
     alone = [m for m in shapes.modalities if m not in sharing and share == "wsl"]
 
     skipped = [*sharing, *alone] if skip else []
-    skipping = sum(shapes.modalities[m] for m in skipped)
+    skipping = sum(shapes.streams[m] for m in skipped)
 
     def widths_at(scale: float) -> dict[str, counting.Widths]:
         scales = dict.fromkeys(sharing, scale) | dict.fromkeys(alone, scale * _OWN_STREAM_SCALE)
-        return {m: counting.scaled_widths(own) for m, own in scales.items()}
+        return {m: counting.scaled_widths(size) for m, size in scales.items()}
 
     def count(widths: dict[str, counting.Widths]) -> int:
-        streams = sum(counting.stream_parameters(shapes.modalities[m], widths[m]) for m in widths)
+        streams = sum(counting.stream_parameters(shapes.streams[m], widths[m]) for m in widths)
         saved = (len(sharing) - 1) * sum(4 * units**2 for units in widths[sharing[0]])
-        last_widths = sum(own[-1] for own in widths.values())
+        last_widths = sum(layers[-1] for layers in widths.values())
         return streams - saved + counting.head_parameters(shapes, last_widths, pooling, skipping)
 
     budget = counting.default_budget(shapes) if budget is None else budget
-    widths = counting.largest_within(budget, widths_at, count)
-    graph = Graph(shapes, pad_value, seed, dropout=dropout, gate=gate)
+    planned = counting.largest_within(budget, widths_at, count)
+    graph = Graph(shapes, pad_value, seed, widths, dropout, gate)
     h = [graph.streams[m] for m in sharing]
-    for depth, units in enumerate(widths[sharing[0]], 1):
+    for depth, units in enumerate(planned[sharing[0]], 1):
         name = graph.name(f"{'_'.join(sharing)}_shared{depth}")
         sequences = depth < 3 or pooling != "last"
-        h = SharedLSTM(units, gate, dropout, sequences, graph.seeds(), name=name)(
-            h, mask=graph.mask
-        )
-    own = [graph.stream(m, widths[m], graph.streams[m], pooling) for m in alone]
-    return graph.head("shlstm", [*h, *own], pooling, [graph.streams[m] for m in skipped])
+        h = SharedLSTM(
+            graph.widths.get(name, units), gate, dropout, sequences, graph.seeds(), name=name
+        )(h, mask=graph.mask)
+    separate = [graph.stream(m, planned[m], graph.streams[m], pooling) for m in alone]
+    return graph.head("shlstm", [*h, *separate], pooling, [graph.streams[m] for m in skipped])

@@ -1,40 +1,43 @@
 """The cross-modal LSTM: a stream for each modality, and LSTMs that carry between them."""
 
-from zoo.models.allocation import JOINING_DEPTH, allocate
-from zoo.models.model import Model
-from zoo.models.parts import Graph
+from zoo.engine.model import Model
+from zoo.models.allocation import JOINING_DEPTH, Cross, plan_for, plan_of
+from zoo.models.parts import RECURRENT_DEFAULTS, Gate, Graph, Pooling, StoredWidths
 from zoo.models.registry import register
+from zoo.models.shapes import Shapes
+from zoo.options import Options
 
 
-@register
+def _variant(options: Options) -> tuple[str, str] | None:
+    chosen = options.get("k") is not None and "cross" in options
+    return (f"X-LSTM ({options['cross']})", f"k={options['k']:g}") if chosen else None
+
+
+@register(
+    summary="a stream for each modality, with cross-connections",
+    defaults={**RECURRENT_DEFAULTS, "k": 5},
+    uses_scores=lambda options, modalities: options["k"] != 0,
+    plan=plan_of,
+    variant=_variant,
+    usual=7,
+)
 def xlstm(
-    modalities: dict[str, int] | None,
-    static: int,
-    classes: int,
+    shapes: Shapes,
     scores: dict[str, float] | None = None,
     k: float | None = None,
-    cross: str = "B",
+    cross: Cross = "B",
     budget: int | None = None,
-    pooling: str = "last",
+    pooling: Pooling = "last",
     skip: bool = False,
     dropout: float = 0.1,
-    gate: str = "hard_sigmoid",
+    gate: Gate = "hard_sigmoid",
     pad_value: float | None = None,
+    widths: StoredWidths = None,
     seed: int | None = None,
 ) -> Model:
     """Cross-connections feed a stream's third layer (A), its second (B), or are absent (N)."""
-    plan = allocate(
-        modalities,
-        static,
-        classes,
-        scores=scores,
-        k=k,
-        cross=cross,
-        budget=budget,
-        pooling=pooling,
-        skip=skip,
-    )
-    graph = Graph(plan.shapes, pad_value, seed, dropout=dropout, gate=gate)
+    plan = plan_for(shapes, scores, k, cross, budget, pooling, skip)
+    graph = Graph(shapes, pad_value, seed, widths, dropout, gate)
     h = {m: graph.lstm(f"{m}_lstm1", plan.widths[m][0], x) for m, x in graph.streams.items()}
     crossing = {
         (a, b): graph.lstm(f"{a}_to_{b}", units, h[a])

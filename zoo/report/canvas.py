@@ -1,9 +1,10 @@
 """The look that all figures share."""
 
 import io
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c6d31")
@@ -21,13 +22,20 @@ class _NotebookFigure(Figure):
 
 
 def canvas(
-    width: float, height: float, panels: int = 1, columns: int = 1, **sharing: Any
-) -> tuple[Figure, list[Any]]:
+    width: float,
+    height: float,
+    panels: int = 1,
+    columns: int = 1,
+    sharex: bool = False,
+    sharey: bool = False,
+) -> tuple[Figure, list[Axes]]:
     """A figure with `panels` axes, each of about this size in inches."""
     columns = min(columns, panels)
     rows = -(-panels // columns)
     figure = _NotebookFigure((width * columns, height * rows), layout="constrained")
-    axes = list(np.ravel(figure.subplots(rows, columns, squeeze=False, **sharing)))
+    axes = list(
+        np.ravel(figure.subplots(rows, columns, squeeze=False, sharex=sharex, sharey=sharey))
+    )
     for axis in axes:
         axis.spines[["top", "right"]].set_visible(False)
     for spare in axes[panels:]:
@@ -39,7 +47,12 @@ def colour(index: int) -> str:
     return _COLOURS[index % len(_COLOURS)]
 
 
-def line_style(index: int) -> dict[str, str]:
+class LineStyle(TypedDict):
+    color: str
+    linestyle: str
+
+
+def line_style(index: int) -> LineStyle:
     return {"color": colour(index), "linestyle": _DASHES[index // len(_COLOURS) % len(_DASHES)]}
 
 

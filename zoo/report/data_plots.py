@@ -17,9 +17,10 @@ def plot_overview(data: Sequences) -> Figure:
     figure, axes = canvas(3.2, 3, 2 if waited is None else 3, 3)
     longest = max(1, int(np.percentile(data.lengths, 99)))
     edges = np.arange(0, longest + longest // 40 + 2, longest // 40 + 1) - 0.5
-    axes[0].hist(data.lengths, edges, color=_BLUE)
+    axes[0].hist(data.lengths, edges.tolist(), color=_BLUE)
     axes[0].set(xlabel="Steps (to the 99th percentile)", ylabel="Sequences")
-    shares = [100 * np.mean(~np.isnan(data.values[:, span])) for span in data.spans().values()]
+    sample = data[:: len(data) // 5000 + 1].tracks.values()
+    shares = [100 * (~np.isnan(t.flat())).sum() / max(1, t.lengths.sum() * t.width) for t in sample]
     axes[1].barh(range(len(shares)), shares, color=_BLUE)
     axes[1].set_yticks(range(len(shares)), map(literal, data.channels))
     axes[1].set(xlabel="Values observed (%)", xlim=(0, 100), ylim=(len(shares) - 0.5, -0.5))
@@ -40,9 +41,9 @@ def plot_preferred(preferred: pd.DataFrame, most_channels: int = 12) -> Figure:
     figure, axes = canvas(2.4, 2, len(channels), 4)
     for axis, (modality, channel) in zip(axes, channels, strict=True):
         rows = preferred[(preferred["modality"] == modality) & (preferred["channel"] == channel)]
-        for index, (label, own) in enumerate(rows.groupby("label", sort=False)):
+        for index, (label, line) in enumerate(rows.groupby("label", sort=False)):
             axis.plot(
-                own["step"], own["value"], label=literal(f"class {label}"), **line_style(index)
+                line["step"], line["value"], label=literal(f"class {label}"), **line_style(index)
             )
         axis.set_title(literal(f"{modality}: {channel}"), fontsize="small")
         axis.ticklabel_format(useOffset=False)

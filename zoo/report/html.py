@@ -3,9 +3,9 @@
 import base64
 from collections.abc import Sequence
 from html import escape
-from typing import Any
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from zoo.report.canvas import png
 
@@ -28,7 +28,7 @@ def paragraph(text: str) -> str:
 
 
 def table(frame: pd.DataFrame) -> str:
-    def shown(value: Any) -> str:
+    def shown(value: object) -> str:
         if pd.isna(value) is True:
             return ""
         return (
@@ -43,10 +43,10 @@ def table(frame: pd.DataFrame) -> str:
 class Section:
     """A heading, a sentence on how to read it, and frames or figures."""
 
-    def __init__(self, title: str, note: str, *items: Any) -> None:
+    def __init__(self, title: str, note: str, *items: pd.DataFrame | Figure) -> None:
         self.title, self.note, self.items = title, note, items
 
-    def _item(self, item: Any) -> str:
+    def _item(self, item: pd.DataFrame | Figure) -> str:
         if isinstance(item, pd.DataFrame):
             return table(item)
         encoded = base64.b64encode(png(item)).decode()

@@ -12,9 +12,9 @@ def _against_diagonal(
 ) -> Figure:
     figure, (axis,) = canvas(4.6, 4.4)
     axis.plot([0, 1], [0, 1], color="0.8", linewidth=1)
-    for index, (model, own) in enumerate(curves.groupby("model", sort=False)):
-        label = literal(model) + (f" ({own['roc_auc'].iloc[0]:.3f})" if "roc_auc" in own else "")
-        axis.plot(own[x], own[y], marker=marker, markersize=3, label=label, **line_style(index))
+    for index, (model, part) in enumerate(curves.groupby("model", sort=False)):
+        label = literal(model) + (f" ({part['roc_auc'].iloc[0]:.3f})" if "roc_auc" in part else "")
+        axis.plot(part[x], part[y], marker=marker, markersize=3, label=label, **line_style(index))
     axis.set(xlabel=titles[0], ylabel=titles[1], xlim=(-0.01, 1.01), ylim=(-0.01, 1.01))
     axis.legend(frameon=False, fontsize="small", loc="upper left" if marker else "lower right")
     return figure
@@ -37,15 +37,15 @@ def plot_errors(counts: pd.DataFrame) -> Figure:
     """From `result.errors_by(feature)`."""
     figure, (axis,) = canvas(8, 3.6)
     positions, bottom = np.arange(len(counts)), np.zeros(len(counts))
-    for index, (name, own) in enumerate(counts.items()):
+    for index, (name, part) in enumerate(counts.items()):
         axis.bar(
             positions,
-            own,
+            part,
             bottom=bottom,
             label=literal(name),
             color=colour(index - 1) if index else "0.8",
         )
-        bottom = bottom + own.to_numpy()
+        bottom = bottom + part.to_numpy()
     names = [
         f"{b.left:g} to {b.right:g}" if isinstance(b, pd.Interval) else f"{b:g}"
         for b in counts.index
@@ -58,7 +58,7 @@ def plot_errors(counts: pd.DataFrame) -> Figure:
     return figure
 
 
-def plot_worth(worth: pd.DataFrame) -> Figure:
+def plot_worth(worth: pd.DataFrame, metric: str = "Score") -> Figure:
     """From `result.worth` or `zoo.study.modality_worth`."""
     figure, (axis,) = canvas(8, 3.4)
     models, modalities = worth["model"].unique(), worth["modality"].unique()
@@ -77,7 +77,7 @@ def plot_worth(worth: pd.DataFrame) -> Figure:
         )
     axis.axhline(0, color="0.3", linewidth=0.8)
     axis.set_xticks(range(len(modalities)), map(literal, modalities))
-    axis.set_ylabel("ROC AUC lost without it")
+    axis.set_ylabel(f"{metric} lost without it")
     figure.legend(frameon=False, fontsize="small", loc="outside right upper")
     return figure
 
@@ -85,13 +85,25 @@ def plot_worth(worth: pd.DataFrame) -> Figure:
 def plot_search(trials: pd.DataFrame) -> Figure:
     """From `found.trials`: score against k by cross-connection, or else by trial number."""
     figure, (axis,) = canvas(6.5, 3.6)
-    trials = trials.assign(trial=np.arange(1, len(trials) + 1)).dropna(subset="score")
-    x = "k" if "k" in trials and trials["k"].notna().all() else "trial"
+    trials = trials.reset_index(drop=True)
+    trials = trials.assign(trial=trials.index + 1).dropna(subset="score")
+    varied = {name for name in trials if trials[name].astype(str).nunique() > 1}
+    only_widths = varied <= {
+        "k",
+        "cross",
+        "score",
+        "parameters",
+        "trial",
+        "fold",
+        "model",
+        "stopped",
+    }
+    x = "k" if only_widths and "k" in trials and trials["k"].notna().all() else "trial"
     kinds = trials["cross"].radd("type ") if x == "k" else pd.Series("trials", trials.index)
     joined = x == "k" and not trials.duplicated(["k", "cross"]).any() and "fold" not in trials
-    for index, (kind, own) in enumerate(trials.groupby(kinds)):
-        own = own.sort_values(x)
-        axis.plot(own[x], own["score"], "o-" if joined else "o", label=kind, color=colour(index))
+    for index, (kind, part) in enumerate(trials.groupby(kinds)):
+        part = part.sort_values(x)
+        axis.plot(part[x], part["score"], "o-" if joined else "o", label=kind, color=colour(index))
     if "fold" not in trials:
         best = trials.iloc[trials["score"].argmax()]
         axis.plot(

@@ -1,24 +1,24 @@
 """The result of comparing classifiers."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import roc_curve
 
 from zoo import report
 from zoo.errors import check_choice
 from zoo.estimators.classifier import Classifier
-from zoo.evaluation.scores import METRICS, all_scores, best_threshold, decide, encode_labels
-from zoo.evaluation.significance import paired_p
-from zoo.files import PathLike
-from zoo.models.allocation import Plan, plan_of
+from zoo.models.registry import specs
 from zoo.report.html import Section
-from zoo.study.preferred import preferred_inputs
-from zoo.study.result import Result
+from zoo.study.design import Design
+from zoo.study.fold_work import Record
+from zoo.study.sequence_result import SequenceResult
+from zoo.tasks.classification import Classification
+from zoo.tasks.significance import paired_p
 
 
 def paper_variants(ks: Sequence[float] = (10, 20, 30), **options: Any) -> dict[str, Classifier]:
@@ -33,84 +33,50 @@ def paper_variants(ks: Sequence[float] = (10, 20, 30), **options: Any) -> dict[s
     }
 
 
-class ClassificationResult(Result):
-    """Also has `worth`, the ROC AUC lost when a modality is hidden from a fitted model.
+class ClassificationResult(SequenceResult):
+    """`predictions` has `p_<class>` for each class, and `probability` for the positive of two."""
 
-    `predictions` has a column `p_<class>` for each class, and for two classes `probability`, the
-    positive one's. `trials` holds the searches of nested tuning.
-    """
+    task: Classification
 
-    def __init__(
-        self,
-        data: Any,
-        splits: list[Any],
-        records: list[dict[str, Any]],
-        estimators: dict[str, Any],
-        positive: Any,
-        protocol: str,
-    ) -> None:
-        self.classes, self._codes, self._positive = encode_labels(data.labels, positive)
-        self.positive = None if self._positive is None else self.classes.tolist()[self._positive]
-        self.protocol, self._estimators = protocol, estimators
-        self.plans: dict[str, Plan] = {}
-        rows, predictions, worth, trials = [], [], [], []
-        for model in estimators:
-            for fold, ((_, test), record) in enumerate(
-                zip(splits, (r[model] for r in records), strict=True)
-            ):
-                key = {"model": model, "fold": fold}
-                rows.append({**key, **record})
-                if "error" in record:
-                    continue
-                p, predicted, labels = (
-                    record["probabilities"],
-                    record["predicted"],
-                    self._codes[test],
-                )
-                if protocol == "paper" and self._positive is not None:
-                    threshold = best_threshold(labels == self._positive, p[:, self._positive])
-                    predicted = decide(p, self._positive, threshold)
-                rows[-1] |= all_scores(labels, p, predicted, self._positive)
-                predictions.append(self._rows(data, test, key, p, predicted))
-                worth += [
-                    {**key, "modality": m, "lost": lost} for m, lost in record["worth"].items()
-                ]
-                trials += [pd.DataFrame({**key, **record["trials"]})] if "trials" in record else []
-                if record["xlstm"]:
-                    self.plans.setdefault(model, plan_of(record["xlstm"]))
-        super().__init__(data, rows, METRICS, len(splits))
-        self.predictions = pd.concat(predictions, ignore_index=True)
-        self.worth = pd.DataFrame(worth, columns=["model", "fold", "modality", "lost"])
-        self.trials = pd.concat(trials, ignore_index=True) if trials else None
+    @property
+    def classes(self) -> np.ndarray:
+        return self.task.classes
 
-    def _rows(
-        self, data: Any, test: np.ndarray, key: dict[str, Any], p: np.ndarray, predicted: np.ndarray
-    ) -> pd.DataFrame:
-        columns = {**key, "row": test, "id": data.ids[test]}
-        columns |= {} if data.groups is None else {"group": data.groups[test]}
-        columns |= {"label": data.labels[test], "predicted": self.classes[predicted]}
-        columns |= {} if self._positive is None else {"probability": p[:, self._positive]}
-        return pd.DataFrame(
-            columns | {f"p_{name}": own for name, own in zip(self.classes, p.T, strict=True)}
+    @property
+    def positive(self) -> object:
+        return self.task.positive_class
+
+    def _decided(self, record: Record, test: np.ndarray, design: Design) -> np.ndarray:
+        if design.protocol != "paper":
+            return self.classes[record["predicted"]]
+        return self.task.decide(
+            record["predictions"], self.task.threshold(self._labels[test], record["predictions"])
         )
 
+    def _rows(
+        self, key: dict[str, object], test: np.ndarray, predictions: np.ndarray, decided: np.ndarray
+    ) -> pd.DataFrame:
+        frame = super()._rows(key, test, predictions, decided)
+        if self.task.positive is not None:
+            frame.insert(frame.shape[1] - 2, "probability", predictions[:, self.task.positive])
+        return frame
+
     def _one_against_rest(self, rows: pd.DataFrame) -> list[tuple[np.ndarray, np.ndarray]]:
-        targets = range(len(self.classes)) if self._positive is None else [self._positive]
-        return [
-            (self._codes[rows["row"]] == c, rows[f"p_{self.classes[c]}"].to_numpy())
-            for c in targets
-        ]
+        targets = range(len(self.classes)) if self.task.positive is None else [self.task.positive]
+        codes = self.task.codes(rows["label"].to_numpy())
+        return [(codes == c, rows[f"p_{self.classes[c]}"].to_numpy()) for c in targets]
 
     def roc_curves(self) -> pd.DataFrame:
-        """Each model's ROC curve, averaged over folds (and classes)."""
+        """Each model's ROC curve, averaged over classes, and over folds unless they are pooled."""
         grid, curves = np.linspace(0, 1, 201), []
-        for model, own in self.predictions.groupby("model", sort=False):
+        for model, predictions in self.predictions.groupby("model", sort=False):
             each = [
-                np.interp(grid, *roc_curve(*task)[:2])
-                for _, rows in own.groupby("fold")
-                for task in self._one_against_rest(rows)
+                np.interp(grid, *roc_curve(truth, probability)[:2])
+                for _, rows in predictions.groupby("model" if self.pooled else "fold")
+                for truth, probability in self._one_against_rest(rows)
+                if 0 < truth.sum() < len(truth)
             ]
-            curve = {"fpr": np.r_[0, grid], "tpr": np.r_[0, np.mean(each, axis=0)]}
+            curve = {"fpr": np.r_[0, grid], "tpr": np.r_[0, np.mean(each or [grid], axis=0)]}
             curves.append(
                 pd.DataFrame({"model": model, "roc_auc": self.table["roc_auc"][model], **curve})
             )
@@ -119,10 +85,12 @@ class ClassificationResult(Result):
     def calibration(self, bins: int = 10) -> pd.DataFrame:
         """Observed frequency against predicted probability, in bins of equal count."""
         curves = []
-        for model, own in self.predictions.groupby("model", sort=False):
-            truth, probability = map(np.concatenate, zip(*self._one_against_rest(own), strict=True))
+        for model, rows in self.predictions.groupby("model", sort=False):
+            truth, probability = map(
+                np.concatenate, zip(*self._one_against_rest(rows), strict=True)
+            )
             observed, predicted = calibration_curve(
-                truth, probability, n_bins=bins, strategy="quantile"
+                truth, probability.clip(0, 1), n_bins=bins, strategy="quantile"
             )
             curves.append(
                 pd.DataFrame({"model": model, "predicted": predicted, "observed": observed})
@@ -130,130 +98,74 @@ class ClassificationResult(Result):
         return pd.concat(curves, ignore_index=True)
 
     def errors_by(
-        self, feature: str, model: str | None = None, bins: Any = 10, threshold: float = 0.5
+        self,
+        feature: str,
+        model: str | None = None,
+        bins: int | Sequence[float] = 10,
+        threshold: float = 0.5,
     ) -> pd.DataFrame:
         """Counts of correct and missed sequences by size of a static feature (Figure 7)."""
         check_choice("static feature", feature, self.data.static_names)
-        rows = self.predictions[self.predictions["model"] == self._model(model)]
-        p = rows[[f"p_{name}" for name in self.classes]].to_numpy()
-        labels = self._codes[rows["row"]]
-        names = ["correct", *(f"missed {name}" for name in self.classes)]
-        outcomes = np.where(decide(p, self._positive, threshold) == labels, 0, labels + 1)
-        values = pd.Series(
-            self.data.static[rows["row"], self.data.static_names.index(feature)], dtype=float
+        rows, predictions, _ = self._held_out[self._model(model)]
+        labels, said = (
+            self.task.codes(self._labels[rows]),
+            self.task.codes(self.task.decide(predictions, threshold)),
         )
-        if np.ndim(bins) or values.nunique() > bins:
-            values = pd.cut(values, bins, precision=1)
-        else:
-            values = values.round(4)
-        counts = pd.crosstab(values, pd.Categorical.from_codes(outcomes, names), dropna=False)
-        return counts.rename_axis(index=feature, columns=None)
+        names = ["correct", *(f"missed {name}" for name in self.classes)]
+        values = pd.Series(
+            self.data.static[rows, self.data.static_names.index(feature)], dtype=float
+        )
+        few = isinstance(bins, int) and values.nunique() <= bins
+        values = values.round(4) if few else pd.cut(values, bins, precision=1)
+        outcomes = pd.Categorical.from_codes(np.where(said == labels, 0, labels + 1), names)
+        return pd.crosstab(values, outcomes, dropna=False).rename_axis(index=feature, columns=None)
 
     def variants(self) -> pd.DataFrame:
         """Table 4: mean ROC AUC by type and k, and the plain p of N against the best of A and B."""
-        cells: dict[tuple[str, str], Any] = {}
-        for label, estimator in self._estimators.items():
-            own = estimator.get_params()
-            if own.get("model") == "xlstm" and {"k", "cross"} <= set(own):
-                cells[f"X-LSTM ({own['cross']})", f"k={own['k']:g}"] = label
-            elif own.get("model") == "shlstm" and isinstance(own.get("share"), str):
-                cells[f"SH-LSTM ({own['share'].upper()})", "ROC AUC"] = label
-        scores, table = self.table["roc_auc"], pd.DataFrame()
+        places = {spec.name: spec.variant for spec in specs() if spec.variant}
+        cells = {
+            cell: label
+            for label, given in self.design.settings.items()
+            if given.get("model") in places and (cell := places[given["model"]](given))
+        }
+        scores, table, folds = self.table["roc_auc"], pd.DataFrame(), self.fold_scores()
         for (row, column), label in cells.items():
             table.loc[row, column] = scores[label]
         for column in table.columns:
             crossed = [cells[key] for c in "AB" if (key := (f"X-LSTM ({c})", column)) in cells]
             if crossed and (plain := cells.get(("X-LSTM (N)", column))):
-                table.loc["p-value", column] = paired_p(
-                    self.differences(scores[crossed].idxmax(), plain)
-                )
+                gaps = folds[scores[crossed].idxmax()] - folds[plain]
+                table.loc["p-value", column] = paired_p(gaps.dropna().to_numpy())
         return table
 
-    def plot_roc(self) -> Any:
+    def plot_roc(self) -> Figure:
         return report.plot_roc(self.roc_curves())
 
-    def plot_calibration(self) -> Any:
+    def plot_calibration(self) -> Figure:
         return report.plot_calibration(self.calibration())
 
-    def plot_errors(self, feature: str, model: str | None = None, **binning: Any) -> Any:
+    def plot_errors(self, feature: str, model: str | None = None, **binning: Any) -> Figure:
         return report.plot_errors(self.errors_by(feature, model, **binning))
 
-    def plot_worth(self) -> Any:
-        return report.plot_worth(self.worth)
+    def _task_sentence(self) -> str:
+        if self.task.positive is None:
+            return "Scores are macro averages, one class against the rest."
+        return f"The positive class is {self.positive!r}."
 
-    def _frames(self) -> dict[str, pd.DataFrame]:
-        extra = {"worth": self.worth, "trials": self.trials}
-        return super()._frames() | {k: v for k, v in extra.items() if v is not None and len(v)}
-
-    def _method(self) -> str:
-        task = (
-            "Scores are macro averages, one class against the rest."
-            if self._positive is None
-            else f"The positive class is {self.positive!r}."
-        )
-        if self.protocol == "paper":
-            return (
-                f"{task} As in the paper, folds ignore subjects and thresholds "
-                "are chosen on the test fold; both flatter the scores."
-            )
-        folds = (
-            "Each sequence counts as its own subject"
-            if self.data.groups is None
-            else "Folds keep each subject on one side"
-        )
-        return f"{task} {folds}, and everything is chosen on the training side."
-
-    def save(self, directory: PathLike, *, search: Any = None, feature: str | None = None) -> Path:
-        """Write index.html, which needs no other file, and the frames as CSV.
-
-        `search`, a result of `tuning.search`, adds its trials and its best model's preferred
-        inputs. Errors are broken down by the static `feature`, by default the one with most values.
-        """
-        sections = self._opening(self._method())
-        if len(variants := self.variants()) > 1:
-            sections.append(
-                Section("Variants", "Mean ROC AUC by cross-connection, k and sharing.", variants)
-            )
+    def _sections(self, feature: str | None) -> list[Section]:
         note = "Mean ROC curves, and how often an outcome given each probability came true."
-        sections.append(
+        sections = [
             Section(
                 "Discrimination and calibration", note, self.plot_roc(), self.plot_calibration()
             )
-        )
-        if len(self.worth):
-            note = (
-                "ROC AUC lost when a modality is hidden from a fitted "
-                "model, with its deviation over folds."
+        ]
+        if len(variants := self.variants()) > 1:
+            sections.insert(
+                0, Section("Variants", "Mean ROC AUC by cross-connection, k and sharing.", variants)
             )
-            sections.append(Section("What each modality is worth", note, self.plot_worth()))
-        variety = pd.DataFrame(self.data.static, columns=self.data.static_names).nunique()
-        feature = feature or (variety.idxmax() if variety.any() else None)
         if feature:
             note = f"Predictions of {self.best}" + (
-                " at a threshold of 0.5." if self._positive is not None else "."
+                " at a threshold of 0.5." if self.task.positive is not None else "."
             )
             sections.append(Section(f"Errors by {feature}", note, self.plot_errors(feature)))
-        for model, plan in list(self.plans.items())[:1]:
-            figures = report.plot_architecture(plan), report.architecture_table(plan)
-            note = "Its widths in the first fold, beside the paper's LSTM on the same inputs."
-            sections.append(Section(f"Architecture of {model}", note, *figures))
-        trials = self.trials if search is None else search.trials
-        if trials is not None:
-            note = (
-                "Validation scores of the trials. They chose "
-                "the model, so they are not test scores."
-            )
-            sections.append(Section("The search", note, report.plot_search(trials)))
-        if search is not None:
-            note = (
-                "The sequences that most raise the tuned model's confidence in "
-                "each class. They show what it responds to, not causes."
-            )
-            sections.append(
-                Section(
-                    "Preferred inputs", note, report.plot_preferred(preferred_inputs(search.best))
-                )
-            )
-        note = repr(self.data).splitlines()[0].strip("<>").removeprefix("Sequences: ") + "."
-        sections.append(Section("The data", note, report.plot_overview(self.data)))
-        return self._write(directory, sections)
+        return sections

@@ -1,114 +1,194 @@
 """What is done in one fold. It may run in another process, and returns only plain data."""
 
 import time
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.stats import kendalltau
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 from zoo.data.pairs import Pairs
 from zoo.data.sequences import Sequences
+from zoo.estimators.base import OptionsEstimator
+from zoo.estimators.explanation import importance_of
 from zoo.estimators.rule import FeatureRule
-from zoo.evaluation.scores import roc_auc
 from zoo.models import registry
+from zoo.models.spec import ModelSpec
+from zoo.study.foreign import Foreign
+from zoo.tasks.base import Task, require_labels
+from zoo.tasks.classification import Classification
+from zoo.tasks.folds import Split
+from zoo.training.fitted import Fitted
+from zoo.training.fitted_ranker import FittedRanker
+from zoo.training.network import Network
 
+Record = dict[str, Any]  # one model's plain results in one fold, as they are stored
 _TOURNAMENT = 60  # recordings among which cyclic triples are counted
+_EXPLAINED = 100  # sequences in a whole study
 
 
-def _timed_fit(estimator: Any, train: Any) -> dict[str, Any]:
+@dataclass(frozen=True)
+class FoldWork:
+    data: Sequences | Pairs
+    task: Task | None  # None for pairs
+    seeds: int
+    fold_count: int
+    user_specs: dict[str, ModelSpec]
+
+
+def prediction_record(task: Task, predictions: np.ndarray, decided: np.ndarray) -> Record:
+    codes = task.codes(decided) if isinstance(task, Classification) else None
+    return {
+        "predictions": predictions,
+        "predicted": codes,
+        "worth": {},
+        "plan": None,
+        "importance": {},
+    }
+
+
+def _timed(fit: Callable[[], object]) -> Record:
     start = time.perf_counter()
-    estimator.fit(train, train.labels)
+    model = fit()
     record = {
         "fit_seconds": time.perf_counter() - start,
-        "parameters": getattr(estimator, "parameters_", None),
+        "parameters": getattr(model, "parameters_", None),
     }
-    if hasattr(estimator, "trials_"):
-        record["trials"] = estimator.trials_.to_dict("list")
-    return record
-
-
-def _classify(
-    estimator: Any, train: Sequences, test: Any, scores: dict[str, Any]
-) -> dict[str, Any]:
-    estimator = clone(estimator)
-    if hasattr(estimator, "needs_scores") and estimator.needs_scores(train):
-        if (key := estimator.score_key()) not in scores:
-            scores[key] = estimator.unimodal_scores(train)
-        estimator.set_params(scores=scores[key])
-    record = _timed_fit(estimator, train)
-    probabilities = estimator.predict_proba(test)
-    if not np.isfinite(probabilities).all():
-        raise FloatingPointError("Its probabilities are not finite.")
-    predicted = (
-        estimator.decide(probabilities) if hasattr(estimator, "decide") else estimator.predict(test)
+    return record | (
+        {"trials": trials.to_dict("list")}
+        if (trials := getattr(model, "trials_", None)) is not None
+        else {}
     )
-    labels, worth = np.searchsorted(estimator.classes_, test.labels), {}
-    for name, span in test.spans().items() if len(test.channels) > 1 else ():
-        values = test.values.copy()
-        values[:, span] = np.nan
-        hidden = estimator.predict_proba(test.replace(values=values))
-        worth[name] = roc_auc(labels, probabilities) - roc_auc(labels, hidden)
-    predicted = np.searchsorted(estimator.classes_, predicted)
-    options = (
-        getattr(estimator, "build_options_", None)
-        if getattr(estimator, "model", "") == "xlstm"
-        else None
-    )
-    return {
-        **record,
-        "probabilities": probabilities,
-        "predicted": predicted,
-        "worth": worth,
-        "xlstm": options,
-    }
 
 
-def _binary_flaws(ranker: Any, test: Pairs, scores: np.ndarray) -> dict[str, float]:
+def _worth(
+    predict: Callable[[Sequences], np.ndarray], test: Sequences, task: Task, predictions: np.ndarray
+) -> dict[str, float]:
+    """The first metric's loss when a modality is hidden."""
+    labels = require_labels(test.labels)
+
+    def score(found: np.ndarray) -> float:
+        return float(task.scores(labels, found, task.decide(found, None))[task.metrics[0]][0])
+
+    worth, whole, sign = {}, score(predictions), 1 if task.columns > 1 else -1
+    for name, track in test.tracks.items() if len(test.tracks) > 1 else ():
+        hidden = test.replace(tracks={**test.tracks, name: track.emptied()})
+        worth[name] = sign * (whole - score(predict(hidden)))
+    return worth
+
+
+def _details(fitted: Fitted, test: Sequences, fold_count: int) -> Record:
+    importance = importance_of(fitted, test, -(-_EXPLAINED // fold_count), evaluations=1)
+    learner, plan = fitted.members[0].learner, None
+    if isinstance(learner, Network) and learner.spec.plan and fitted.calibration is None:
+        plan = {"model": learner.spec.name, **learner.options}
+    return {"importance": importance.to_dict("list"), "plan": plan}
+
+
+def _predict(
+    estimator: BaseEstimator,
+    train: Sequences,
+    test: Sequences,
+    task: Task,
+    work: FoldWork,
+    scores: dict[str, dict[str, float]],
+) -> Record:
+    if not isinstance(estimator, OptionsEstimator):
+        foreign = Foreign(estimator, task)
+        record, predict = _timed(lambda: foreign.fit(train).fitted), foreign.predict
+        record |= prediction_record(task, predict(test), foreign.decide(test))
+    else:
+        ours: Any = clone(estimator)  # a Classifier, a Regressor, or a search that stands for one
+        if ours.needs_scores(train):
+            if (key := ours.score_key()) not in scores:
+                scores[key] = ours.unimodal_scores(train)
+            ours.set_params(scores=scores[key])
+        record = _timed(lambda: ours.fit(train, train.labels))
+
+        def predict(data: Sequences) -> np.ndarray:
+            # The scored side comes from the same file, so it can't have been read differently.
+            found = ours.fitted_.predict(data)
+            return found @ task.targets(ours.classes_) if task.columns > 1 else found
+
+        decided = ours.decide(found := ours.fitted_.predict(test))
+        found = found @ task.targets(ours.classes_) if task.columns > 1 else found
+        record |= prediction_record(task, found, decided) | _details(
+            ours.fitted_, test, work.fold_count
+        )
+    if not np.isfinite(record["predictions"]).all():
+        raise FloatingPointError("Its predictions are not finite.")
+    return record | {"worth": _worth(predict, test, task, record["predictions"])}
+
+
+def _binary_flaws(ranker: FittedRanker, test: Pairs, scores: np.ndarray) -> dict[str, float]:
     """How far a second pivot changes the ordering, and the share of triples that form a cycle."""
     recordings = test.recordings
-    other = ranker.score_samples(recordings, pivot=recordings[np.array([scores.argmax()])])
+    other = ranker.scores(recordings, pivot=recordings[np.array([np.nanargmax(scores)])])
     chosen = np.unique(np.linspace(0, len(recordings) - 1, _TOURNAMENT).astype(int))
     count = len(chosen)
     everyone = Pairs.from_ratings(
         recordings[chosen], np.arange(count), np.zeros(count), kind=test.kind
     )
-    wins, outcomes = np.zeros((count, count)), ranker.predict(everyone)
+    wins, outcomes = np.zeros((count, count)), ranker.margins(everyone).mean(axis=1)
     first, second = everyone.index.T
     wins[first, second], wins[second, first] = outcomes > 0, outcomes < 0
     triples = count * (count - 1) * (count - 2) / 6
     cyclic = np.trace(wins @ wins @ wins) / 3 / triples if triples else np.nan
-    return {"pivot_kendall": kendalltau(scores, other).statistic, "cyclic_triples": cyclic}
+    return {
+        "pivot_kendall": kendalltau(scores, other, nan_policy="omit").statistic,
+        "cyclic_triples": cyclic,
+    }
 
 
-def _rank(estimator: Any, train: Pairs, test: Pairs, seeds: int) -> dict[str, Any]:
+def _rank(estimator: BaseEstimator, train: Pairs, test: Pairs, seeds: int) -> Record:
+    if isinstance(estimator, FeatureRule):
+        rule = FeatureRule()
+        run = _timed(lambda: rule.fit(train))
+        return {
+            "runs": [
+                run
+                | {
+                    "margins": rule.margins(test),
+                    "scores": rule.score_samples(test),
+                    "rule": rule.rule_,
+                }
+            ]
+        }
     runs = []
-    for offset in range(1 if isinstance(estimator, FeatureRule) else seeds):
+    for offset in range(seeds):
         ranker = clone(estimator)
         if offset:
             ranker.set_params(seed=(ranker.seed or 0) + offset)
-        run = _timed_fit(ranker, train)
-        run |= {"margins": ranker.margins(test), "scores": ranker.score_samples(test)}
-        if getattr(ranker, "pivot_", None) is not None:
-            run |= _binary_flaws(ranker, test, run["scores"])
-        runs.append({**run, "rule": getattr(ranker, "rule_", None)})
+        run, fitted = _timed(lambda ranker=ranker: ranker.fit(train)), ranker.fitted_  # type: ignore[misc]
+        run |= {
+            "margins": fitted.margins(test),
+            "scores": fitted.scores(test.recordings),
+            "rule": None,
+        }
+        runs.append(
+            run if fitted.pivot is None else run | _binary_flaws(fitted, test, run["scores"])
+        )
     return {"runs": runs}
 
 
 def run_fold(
-    number: int, estimators: dict[str, Any], data: Any, split: Any, seeds: int, builders: Any
-) -> tuple[int, dict[str, dict[str, Any]]]:
+    number: int, estimators: dict[str, BaseEstimator], split: Split, work: FoldWork
+) -> tuple[int, dict[str, Record]]:
     """Each model's record. One that fails has only an "error", and doesn't stop the others."""
-    registry.adopt(builders)
-    train, test = data[split[0]], data[split[1]]
-    records: dict[str, dict[str, Any]] = {}
-    scores: dict[str, Any] = {}
+    registry.adopt(work.user_specs)
+    records: dict[str, Record] = {}
+    scores: dict[str, dict[str, float]] = {}
+    data, (train, test) = work.data, split
     for label, estimator in estimators.items():
         try:
             if isinstance(data, Pairs):
-                records[label] = _rank(estimator, train, test, seeds)
-            else:
-                records[label] = _classify(estimator, train, test, scores)
+                records[label] = _rank(estimator, data[train], data[test], work.seeds)
+            elif work.task:
+                records[label] = _predict(
+                    estimator, data[train], data[test], work.task, work, scores
+                )
         except Exception as error:
             records[label] = {"error": f"{type(error).__name__}: {error}"}
     return number, records

@@ -1,7 +1,6 @@
 """The sequences that a classifier is most confident about (the paper's Figure 2)."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,13 +8,20 @@ import pandas as pd
 from zoo.data.limits import check_limit
 from zoo.data.sequences import Sequences
 from zoo.errors import check_choice, check_count
+from zoo.estimators.classifier import Classifier
+from zoo.transforms.scaling import Scaler
 
 _NUDGE = 0.05  # standard deviations
 _PAPER_OBJECTIVE = {"objective_kg": -4.0}
 
 
+def can_prefer(model: object) -> bool:
+    """Only a classifier of sequences on one grid has a few steps that can be climbed."""
+    return hasattr(model, "classes_") and model.fitted_.schema.rates is None  # type: ignore[attr-defined]
+
+
 def preferred_inputs(
-    classifier: Any,
+    classifier: Classifier,
     steps: int = 10,
     penalty: float | None = None,
     static: Mapping[str, float] | None = None,
@@ -33,12 +39,20 @@ def preferred_inputs(
     check_count("steps", steps)
     if penalty is not None and not penalty > 0:
         raise ValueError(f"`penalty` must be positive; got {penalty}.")
-    if not hasattr(classifier, "preprocessor_"):
-        raise ValueError("Preferred inputs need a fitted classifier.")
-    prepare = classifier.preprocessor_
-    schema, width = prepare.schema, len(prepare.scaler.centre)
+    if not can_prefer(classifier):
+        raise ValueError(
+            "Preferred inputs need a fitted classifier of sequences without rates. For any model, "
+            "explain its predictions on some data instead."
+        )
+    schema, typical = classifier.fitted_.schema, classifier.fitted_.typical
+    parts = [typical[name] for name in schema.channels]
+    centre, scale = (
+        np.concatenate([p.centre for p in parts]),
+        np.concatenate([p.scale for p in parts]),
+    )
+    scaler, width = Scaler(centre, scale, parts[0].robust), len(centre)
     check_limit("values", 20 * (steps * width) ** 2, "Use fewer `steps`.")
-    features = dict(zip(schema.static_names, prepare.static_scaler.centre, strict=True))
+    features = dict(zip(schema.static_names, typical["static"].centre, strict=True))
     features |= {name: value for name, value in _PAPER_OBJECTIVE.items() if name in features}
     for name, value in (static or {}).items():
         check_choice("static feature", name, features)
@@ -48,9 +62,9 @@ def preferred_inputs(
     fixed = pd.DataFrame(features, range(count)) if features else None
 
     def gradient(z: np.ndarray, target: int) -> np.ndarray:
-        values = prepare.scaler.invert(np.concatenate([z + nudges, z - nudges])).reshape(-1, width)
+        values = scaler.invert(np.concatenate([z + nudges, z - nudges])).reshape(-1, width)
         batch = Sequences.from_flat(values, np.full(count, steps), schema.channels, fixed)
-        up, down = np.split(classifier.predict_proba(batch)[:, target], 2)
+        up, down = np.split(classifier.fitted_.predict(batch)[:, target], 2)
         return (up - down).reshape(z.shape) / (2 * _NUDGE)
 
     channels = [(m, name) for m, names in schema.channels.items() for name in names]
@@ -67,5 +81,5 @@ def preferred_inputs(
         frame = pd.DataFrame(channels * steps, columns=["modality", "channel"])
         frame.insert(0, "step", np.arange(1, steps + 1).repeat(width))
         frame.insert(0, "label", [label] * len(frame))
-        frames.append(frame.assign(value=prepare.scaler.invert(z).ravel(), standardised=z.ravel()))
+        frames.append(frame.assign(value=scaler.invert(z).ravel(), standardised=z.ravel()))
     return pd.concat(frames, ignore_index=True)

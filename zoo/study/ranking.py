@@ -2,20 +2,21 @@
 
 from itertools import combinations, product
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 from scipy.stats import kendalltau
 
 from zoo import report
 from zoo.data.pairs import Pairs
-from zoo.evaluation.scores import pair_accuracy
 from zoo.files import PathLike
 from zoo.report.html import Section
-from zoo.study.result import Result
-
-RULE = "best single feature"
+from zoo.study.design import Design
+from zoo.study.fold_work import Record
+from zoo.study.references import CHANCE, RULE
+from zoo.study.result import Result, Scores
+from zoo.tasks.scores import pair_accuracy
 
 
 class RankingResult(Result):
@@ -25,38 +26,58 @@ class RankingResult(Result):
     row for each fit, with the rule's choice and a binary model's flaws.
     """
 
-    def __init__(self, data: Pairs, splits: list[Any], records: list[dict[str, Any]]) -> None:
+    data: Pairs
+
+    def __init__(self, design: Design, data: Pairs, records: list[dict[str, Record]]) -> None:
         rows, runs, predictions, scores = [], [], [], []
-        for model, (fold, (_, test)) in product(records[0], enumerate(splits)):
+        for model, (fold, (_, test)) in product(records[0], enumerate(design.splits)):
             record, key, held_out = records[fold][model], {"model": model, "fold": fold}, data[test]
+            if model == RULE and not fold:
+                rows += [
+                    {"model": CHANCE, "fold": n, "pair_accuracy": 0.5} for n in range(len(records))
+                ]
             if "error" in record:
                 rows.append({**key, **record})
                 continue
             for seed, run in enumerate(record["runs"]):
-                own = {**key, "seed": seed}
-                runs.append({**own, "pair_accuracy": pair_accuracy(run["margins"]), **run})
+                where, margins = {**key, "seed": seed}, run["margins"]
+                runs.append({**where, "pair_accuracy": pair_accuracy(margins), **run})
                 pairs = {"pair": test} | ({} if data.groups is None else {"group": held_out.groups})
-                correct = (np.sign(run["margins"]).mean(axis=1) + 1) / 2
-                predictions.append(
-                    pd.DataFrame(
-                        {**own, **pairs, "margin": run["margins"].mean(axis=1), "correct": correct}
-                    )
+                outcome = {
+                    "margin": margins.mean(axis=1),
+                    "correct": (np.sign(margins).mean(axis=1) + 1) / 2,
+                }
+                predictions.append(pd.DataFrame({**where, **pairs, **outcome}))
+                standard = (run["scores"] - np.nanmean(run["scores"])) / (
+                    np.nanstd(run["scores"]) or 1
                 )
-                standard = (run["scores"] - run["scores"].mean()) / (run["scores"].std() or 1)
                 frame = pd.DataFrame(
-                    {**own, "recording": np.unique(data.index[test]), "score": standard}
+                    {**where, "recording": np.unique(data.index[test]), "score": standard}
                 )
                 scores.append(frame.join(self._about(held_out)))
             mean = pd.DataFrame(runs[-len(record["runs"]) :])[
                 ["pair_accuracy", "fit_seconds"]
             ].mean()
             rows.append({**key, **mean, "parameters": runs[-1]["parameters"]})
-        super().__init__(data, rows, ("pair_accuracy",), len(splits))
         self.runs = pd.DataFrame(runs).drop(
             columns=["margins", "scores", "trials"], errors="ignore"
         )
         self.predictions = pd.concat(predictions, ignore_index=True)
         self.scores = pd.concat(scores, ignore_index=True)
+        super().__init__(design, rows, ("pair_accuracy",))
+
+    def _weighted_scores(self, model: str, weights: np.ndarray) -> Scores:
+        if model == CHANCE:
+            return {"pair_accuracy": np.full(len(weights), 0.5)}
+        rows = self.predictions[self.predictions["model"] == model]
+        correct, count = (
+            np.bincount(rows["pair"], x, len(self.data)) for x in (rows["correct"], None)
+        )
+        with np.errstate(invalid="ignore"):
+            return {"pair_accuracy": weights @ correct / (weights @ count)}
+
+    def _rules(self) -> pd.Series:
+        return self.runs["rule"].value_counts()
 
     @staticmethod
     def _about(pairs: Pairs) -> pd.DataFrame:
@@ -70,12 +91,16 @@ class RankingResult(Result):
         taus: dict[tuple[str, str], list[float]] = {}
         for _, fold in self.scores.groupby("fold"):
             orderings = [
-                (model, own["score"].to_numpy())
-                for (model, _), own in fold.groupby(["model", "seed"])
+                (model, run["score"].to_numpy())
+                for (model, _), run in fold.groupby(["model", "seed"])
             ]
             for (first, a), (second, b) in combinations(orderings, 2):
-                taus.setdefault((first, second), []).append(kendalltau(a, b).statistic)
-        matrix = pd.DataFrame(np.nan, self.table.index, list(self.table.index))
+                taus.setdefault((first, second), []).append(
+                    kendalltau(a, b, nan_policy="omit").statistic
+                )
+        matrix = pd.DataFrame(
+            np.nan, self.table.index.drop(CHANCE), list(self.table.index.drop(CHANCE))
+        )
         for (first, second), values in taus.items():
             matrix.loc[first, second] = matrix.loc[second, first] = pd.Series(values).mean()
         return matrix
@@ -85,28 +110,21 @@ class RankingResult(Result):
         flaws = self.runs.reindex(columns=["model", "pivot_kendall", "cyclic_triples"])
         return flaws.groupby("model", sort=False).mean().dropna(how="all")
 
-    def plot_accuracy(self) -> Any:
+    def plot_accuracy(self) -> Figure:
         return report.plot_fold_scores(self.folds, "pair_accuracy")
 
-    def plot_agreement(self) -> Any:
+    def plot_agreement(self) -> Figure:
         return report.plot_agreement(self.agreement())
 
-    def plot_conditions(self) -> Any:
-        return report.plot_conditions(self.scores[self.scores["seed"] == 0])
+    def plot_conditions(self) -> Figure:
+        return report.plot_conditions(self.scores[self.scores["seed"] == 0].dropna(subset="score"))
 
     def _frames(self) -> dict[str, pd.DataFrame]:
         return super()._frames() | {"runs": self.runs, "scores": self.scores}
 
     def save(self, directory: PathLike) -> Path:
         """Write index.html, which needs no other file, and the frames as CSV."""
-        chosen = ", ".join(
-            f"{rule} in {count}" for rule, count in self.runs["rule"].value_counts().items()
-        )
-        folds = "pairs that share a recording" if self.data.groups is None else "each subject"
-        sections = self._opening(
-            f"Folds keep {folds} on one side. The single feature, chosen "
-            f"on the training side, was {chosen} of the folds."
-        )
+        sections = self._opening("A tie counts half.")
         sections += [
             Section(
                 "Pair accuracy by fold",

@@ -1,0 +1,143 @@
+"""What a study claims, checked by simulation; its references, splits and report."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GroupShuffleSplit
+
+import zoo
+from tests.helpers import numbers, toy
+from zoo.tasks import resampling, scores
+from zoo.tasks.significance import against_best
+
+
+def compare(models, data, folds=3, **options):
+    return zoo.compare(models, data, folds, verbose=False, **options)
+
+
+@pytest.mark.parametrize("models", [2, 8])
+def test_equal_models_are_called_different_in_at_most_5_percent_of_studies(models):
+    rng, claims = np.random.default_rng(0), []
+    for _ in range(1000):
+        # Folds share training rows, which correlates their errors by the share that is tested.
+        folds = 0.1**0.5 * rng.normal(size=models) + 0.9**0.5 * rng.normal(size=(10, models))
+        claims.append(np.nanmin(against_best(folds, folds.mean(axis=0).argmax(), 1 / 9)) < 0.05)
+    assert stats.binomtest(sum(claims), len(claims), 0.05, "greater").pvalue > 0.05
+
+
+def simulated_scores(rng, subjects, weights_for):
+    """A subject has its own level, its own share of positives and its own signal's strength."""
+    who = np.repeat(np.arange(subjects), 20)
+    labels = (rng.random(len(who)) < rng.uniform(0.2, 0.6, subjects)[who]).astype(int)
+    strength, level = rng.normal(1.2, 0.5, subjects)[who], rng.normal(0, 0.7, subjects)[who]
+    p = 1 / (1 + np.exp(0.6 - strength * labels - level - rng.normal(size=len(who))))
+    blocks = [
+        scores.class_scores(labels, np.c_[1 - p, p], (p > 0.5).astype(int), 1, weights)
+        | scores.number_scores(labels + level, p, weights)
+        for weights in weights_for(who)
+    ]
+    return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+
+
+def test_intervals_cover_the_truth_with_30_correlated_subjects():
+    def once(who):
+        return [np.ones((1, len(who)))]
+
+    def resampled(who):
+        return [*once(who), *resampling.resampled_weights(who, 0)]
+
+    rng, covered = np.random.default_rng(0), []
+    truth = simulated_scores(rng, 50_000, once)
+    for _ in range(400):
+        found, row = simulated_scores(rng, 30, resampled), {}
+        for name in ("roc_auc", "accuracy", "specificity", "brier", "mae"):
+            low, high = resampling.interval(found[name][0], found[name][1:], 30, 0.95, name)
+            row[name] = low <= truth[name][0] <= high
+        covered.append(row)
+    shares = pd.DataFrame(covered).mean()
+    assert shares.between(0.92, 0.98).all(), shares
+
+
+def test_random_labels_have_no_winner():
+    data = toy(150).replace(labels=np.random.default_rng(1).integers(2, size=150))
+    assert compare(["rf", "linear"], data).conclusion.startswith("No model beats chance")
+
+
+def test_equal_ids_are_one_subject():
+    rng, ids = np.random.default_rng(0), np.repeat(np.arange(100), 3)
+    data = zoo.Sequences({"a": rng.normal(size=(100, 4, 2))[ids]}, labels=ids % 2, ids=ids)
+    assert compare(["rf"], data).table["roc_auc"]["rf"] < 0.65
+
+
+def test_one_positive_class_for_the_whole_study():
+    data = toy(93)
+    result = compare(["rf"], data.replace(labels=np.array(["yes", "no"])[data.labels]), 5)
+    np.testing.assert_array_equal(result.predictions["probability"], result.predictions["p_no"])
+
+
+def test_a_persons_own_average_is_said_to_win():
+    rng, days = np.random.default_rng(0), pd.date_range("2024-01-01", periods=40)
+    recordings = [
+        zoo.Recording(
+            {
+                "steps": pd.Series(rng.normal(size=40), days),
+                "mood": pd.Series(rng.normal(3 * rng.normal(), 1, 40), days),
+            },
+            subject,
+        )
+        for subject in range(12)
+    ]
+    result = compare(["linear"], zoo.windows(recordings, "5D", "1D", labels="mood", horizon="1D"))
+    errors = result.table["mae"]
+    assert errors["running mean"] < errors["last value"] < errors["linear"]
+    assert result.conclusion.startswith("No model beats")
+    assert "running mean" in result.conclusion.partition(". ")[0]
+
+
+def test_leaving_one_subject_out_is_scored_pooled():
+    data = toy(36).replace(groups=np.arange(36) % 12)  # each subject has one class
+    result = compare(["linear"], data, "subjects")
+    rows = result.predictions
+    assert rows["fold"].nunique() == 12
+    pooled = scores.roc_auc(rows["label"].to_numpy(), rows[["p_0", "p_1"]].to_numpy())
+    assert result.table["roc_auc"]["linear"] == pytest.approx(pooled)
+
+
+def test_a_splitter_a_test_set_and_a_scikit_learn_estimator():
+    splitter = GroupShuffleSplit(2, test_size=0.3, random_state=0)
+    result = compare({"logistic": LogisticRegression()}, toy(), splitter)
+    assert result.predictions.groupby("fold").size().tolist() == [27, 27]
+    assert result.table["roc_auc"]["logistic"] > 0.9
+    new = toy(30, seed=1).replace(groups=np.arange(30) + 100)
+    tested = compare(["rf"], toy(), test=new)
+    expected = zoo.Classifier("rf").fit(toy()).predict_proba(new)[:, 1]
+    np.testing.assert_allclose(tested.predictions["probability"], expected)
+
+
+def test_intervals_differences_latex_and_scores_by_group():
+    result = compare({"a_b": "linear", "50%": "gbdt"}, numbers())
+    intervals = result.intervals().set_index(["model", "metric"])
+    gap = result.differences().set_index(["model", "other", "metric"]).loc[("a_b", "50%", "mae")]
+    estimates = intervals["estimate"]
+    assert gap["estimate"] == pytest.approx(estimates["a_b", "mae"] - estimates["50%", "mae"])
+    assert gap["low"] < gap["estimate"] < gap["high"]
+    assert result.intervals(0.5)["high"][0] < result.intervals()["high"][0]
+    assert r"a\_b" in result.to_latex()
+    assert r"50\%" in result.to_latex()
+    each = result.scores_by().query("model == 'a_b'")
+    assert (len(each), each["mae"].mean()) == (40, pytest.approx(estimates["a_b", "mae"]))
+    assert zoo.__version__ in result.methods
+    by_static = compare(["rf"], toy()).scores_by("static[0]", 3).query("model == 'rf'")
+    assert by_static["rows"].tolist() == [30, 30, 30]
+
+
+def test_a_report_replaces_only_its_own_files(tmp_path):
+    result = compare(["rf"], toy())
+    assert result.save(tmp_path / "own") == result.save(tmp_path / "own")
+    (tmp_path / "table.csv").write_text("mine")
+    with pytest.raises(FileExistsError, match=r"table\.csv"):
+        result.save(tmp_path)
+    assert (tmp_path / "table.csv").read_text() == "mine"
+    assert not (tmp_path / "index.html").exists()

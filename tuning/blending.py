@@ -1,0 +1,158 @@
+"""A search's blend of trials and baselines, and the one network that it teaches."""
+
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from sklearn.base import clone
+
+from tuning.ledger import Outcome
+from tuning.stopping import Deadline
+from tuning.trials import Job, options_of
+from zoo import Sequences
+from zoo.data.schema import Schema
+from zoo.estimators.blend import Blend, BlendedClassifier, BlendedRegressor
+from zoo.estimators.sequence_estimator import SequenceEstimator
+from zoo.models.registry import specs
+from zoo.storage.model_file import fitted_from
+from zoo.tasks.calibration import Calibration
+from zoo.training.blending import learn_weights, mix
+from zoo.training.choices import is_dense
+from zoo.training.fitted import Fitted
+from zoo.training.teaching import teach
+from zoo.training.trainer import Run
+
+_WORTH_TEACHING = 0.03  # the blend's gain, as a share of what the best trial's score lacks of 1
+_TRIAL_ROUNDS, _FINAL_ROUNDS, _ROUNDS_IN_TIME = 6, 10, 60
+
+
+def baselines_for(estimator: SequenceEstimator, data: Sequences) -> dict[str, SequenceEstimator]:
+    shared = {
+        k: v for k, v in estimator.given_params().items() if k in ("seed", "verbose", "positive")
+    }
+    return {
+        spec.name: type(estimator)(spec.name, **shared)
+        for spec in specs()
+        if spec.blended and spec.name != estimator.model and estimator.task_name in spec.tasks
+        if spec.reads != "signals" or is_dense(data)
+    }
+
+
+def outcomes_of(
+    job: Job, estimators: Mapping[str, SequenceEstimator], deadline: float = math.inf
+) -> dict[str, Outcome]:
+    """From the ledger, or else fitted now, while there is time."""
+    outcomes = {}
+    for label, estimator in estimators.items():
+        outcome = job.ledger.get(options_of(estimator))
+        if outcome is None and time.time() < deadline:
+            job.ledger.add(outcome := job.outcome(estimator))
+        if outcome and not outcome.stopped:
+            outcomes[label] = outcome
+    return outcomes
+
+
+@dataclass
+class Blender:
+    """The first of the `outcomes` is the best trial, and `winner` its estimator."""
+
+    job: Job
+    data: Sequences
+    winner: SequenceEstimator
+    outcomes: dict[str, Outcome]
+
+    def __post_init__(self) -> None:
+        self.task = self.winner.task_for(self.data)
+        self.held_out = self.data[np.concatenate([test for _, test in self.job.splits])]
+        estimates = {
+            label: np.vstack(outcome.estimates) for label, outcome in self.outcomes.items()
+        }
+        shares = learn_weights(self.task, list(estimates.values()), self.held_out, self.winner.seed)
+        self.weights = {
+            label: float(share) for label, share in zip(estimates, shares, strict=True) if share
+        }
+        self.estimates = [estimates[label] for label in self.weights]
+
+    @cached_property
+    def _fits(self) -> list[list[Fitted]]:
+        """For each part, its model of each split."""
+        fits = [list(map(fitted_from, self.outcomes[label].fits)) for label in self.weights]
+        return [[fit for fit in part if isinstance(fit, Fitted)] for part in fits]
+
+    def _mixed(self, splits: slice) -> Fitted:
+        parts, shares = [fits[splits] for fits in self._fits], np.array(list(self.weights.values()))
+        return mix(parts, shares, self.estimates, self.held_out)
+
+    @cached_property
+    def blend(self) -> Blend:
+        kind = BlendedClassifier if self.task.columns > 1 else BlendedRegressor
+        parts = {label: self.outcomes[label].options for label in self.weights}
+        positive = getattr(self.winner, "positive", None)
+        blend = kind(
+            parts, self.weights, positive=positive, seed=self.winner.seed, verbose=self.job.verbose
+        )
+        blend.fitted_ = replace(self._mixed(slice(None)), schema=Schema.of(self.data))
+        return blend
+
+    def _score(self, estimates: np.ndarray, data: Sequences) -> float:
+        return self.task.score(np.asarray(data.labels), self.task.predictions(estimates))
+
+    def taught(self, deadline: float) -> SequenceEstimator | None:
+        """The best trial's network, taught by the blend; None unless that scores better.
+
+        It is judged on the first split's held-out subjects, whom neither it nor its teacher has
+        seen. Only then does it go on learning from all the data.
+        """
+        best, (train, test) = next(iter(self.outcomes.values())), self.job.splits[0]
+        alone = self._score(np.vstack(best.estimates), self.held_out)
+        if (self.blend.validation_score_ or 0) - alone < _WORTH_TEACHING * (1 - alone):
+            return None
+        start, timed = fitted_from(best.fits[0]), math.isfinite(deadline)
+        if not isinstance(start, Fitted) or len(start.members) > 1:
+            return None
+        (member,), recipe, seed = start.members, self.winner.recipe(), self.winner.seed
+        student, teachers = (
+            member.learner,
+            [self._mixed(slice(n, n + 1)) for n in range(len(self.job.splits))],
+        )
+
+        def lessons(
+            teachers: list[Fitted], data: Sequences, rounds: int, until: float, offset: int
+        ) -> None:
+            rounds = min(recipe.settings.epochs, _ROUNDS_IN_TIME if timed else rounds)
+            run = Run((seed or 0) + offset, self.job.verbose, [Deadline(until)])
+            teach(student, member.preparation, teachers, data, recipe.settings, rounds, run)  # type: ignore[arg-type]
+
+        lessons(
+            teachers[:1],
+            self.data[train],
+            _TRIAL_ROUNDS,
+            time.time() + 0.35 * (deadline - time.time()),
+            1,
+        )
+        # It has learnt calibrated probabilities, so they need no calibration of their own.
+        members = [replace(member, calibration=Calibration.none(self.task.columns))]
+        fitted = replace(
+            self.blend.fitted_,
+            members=members,
+            calibration=None,
+            typical=start.typical,
+            scores=start.scores,
+        )
+        score = self._score(fitted.estimates(self.data[test]), self.data[test])
+        if not score > best.scores[0]:
+            return None
+        lessons(teachers[1:] + teachers[:1], self.data, _FINAL_ROUNDS, deadline, 2)
+        errors = (
+            abs(self.held_out.labels - self.task.predictions(np.vstack(best.estimates))[:, 0])
+            if fitted.errors is not None
+            else None
+        )
+        taught = clone(self.winner)
+        taught.fitted_ = replace(
+            fitted, validation_score=score, errors=None if errors is None else np.sort(errors)
+        )
+        return taught

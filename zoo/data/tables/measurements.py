@@ -1,0 +1,249 @@
+"""What a table says, read but not yet placed in time: its measurements and each id's facts."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from zoo.data.categories import Columns, indicators
+from zoo.data.limits import check_limit
+from zoo.data.tables import cells
+from zoo.data.tables.grid import StepLike
+from zoo.data.tables.table_file import column, find_column, fold, read_cells
+from zoo.data.tables.times import check_midnight, read_times
+from zoo.errors import check_choice, listed, suggest
+from zoo.files import PathLike
+
+
+@dataclass
+class Layout:
+    """The keywords of `read_table` that say which column is what."""
+
+    id: str
+    time: str
+    modalities: Mapping[str, str | Sequence[str]]
+    label: str | None = None
+    group: str | None = None
+    static: str | Sequence[str] | None = None
+    meta: PathLike | pd.DataFrame | None = None
+    variable: str | None = None
+    value: str | None = None
+    step: StepLike | None = None
+    spacing: StepLike | None = None
+    duplicates: str = "error"
+    categorical: str | Sequence[str] = ()
+    absent: str = "error"
+    dayfirst: bool | None = None
+    decimal: str | None = None
+    channels: dict[str, list[str]] = field(init=False)
+
+    def __post_init__(self) -> None:
+        given = self.modalities
+        if not isinstance(given, Mapping) or not given or not all(given.values()):
+            raise ValueError("`modalities` must map names to columns, such as {'vitals': ['hr']}.")
+        if "static" in given:
+            raise ValueError("A modality can't be called 'static'.")
+        if (self.variable is None) != (self.value is None):
+            raise ValueError("A tall table needs both `variable` and `value`.")
+        check_choice("duplicates", self.duplicates, ("error", "mean"))
+        check_choice("absent", self.absent, ("error", "missing"))
+        check_choice("decimal", self.decimal, (None, ".", ","))
+        self.channels = {name: listed(columns) for name, columns in given.items()}
+        inputs = pd.Index([*self.measured, *listed(self.static)])
+        check_limit("modalities", len(given))
+        check_limit("channels", len(inputs))
+        if inputs.has_duplicates:
+            raise ValueError(
+                f"Column {inputs[inputs.duplicated()][0]!r} is listed twice among the inputs."
+            )
+        for name in listed(self.categorical):
+            if fold(name) not in map(fold, inputs):
+                raise ValueError(
+                    f"`categorical` lists {name!r}, which is no input. {suggest(name, inputs)}"
+                )
+
+    @property
+    def measured(self) -> list[str]:
+        return [name for names in self.channels.values() for name in names]
+
+    def check_label(self, past_allowed: bool) -> None:
+        inputs = [*listed(self.static), *([] if past_allowed else self.measured)]
+        if self.label is not None and fold(self.label) in map(fold, inputs):
+            raise ValueError(
+                f"The label {self.label!r} is also an input, which would give the answer away."
+            )
+
+
+def without_empty_rows(frame: pd.DataFrame, key: str) -> tuple[pd.DataFrame, pd.Series]:
+    """The rows that hold anything, and their `key` column, which none of them may lack."""
+    names = cells.read_names(column(frame, key))
+    unnamed = names.isna().to_numpy()
+    if unnamed.any():
+        filled = (frame[unnamed].apply(cells.text_of) != "").any(axis="columns")
+        if filled.any():
+            raise ValueError(f"Row {filled.idxmax()} has no {key!r}.")
+        frame, names = frame[~unnamed], names[~unnamed]
+    if frame.empty:
+        raise ValueError("The table has no rows.")
+    return frame, names
+
+
+class Measured(NamedTuple):
+    """One listed column or variable: the table's rows that hold it, and its channels there."""
+
+    rows: np.ndarray
+    columns: Columns
+
+
+class Table:
+    """Attributes: `ids`; for each row its `owners` and `times`; `measured` by name; `static`."""
+
+    def __init__(self, frame: pd.DataFrame, layout: Layout) -> None:
+        self.layout, self.separator = layout, frame.attrs.get("separator", ",")
+        if {layout.id, layout.time} & (set(frame.index.names) - set(frame.columns)):
+            frame = frame.reset_index()
+        self.frame, keys = without_empty_rows(frame, layout.id)
+        self.owners, ids = pd.factorize(keys.infer_objects(), sort=True)
+        self.ids = ids.rename(layout.id)
+        self._tables = [(self.frame, self.owners), *self._second_table()]
+        self._read_inputs()
+        time_cells = column(self.frame, layout.time)
+        if layout.variable:  # other variables' rows may hold anything
+            time_cells = time_cells.where(self.variables >= 0)
+        self.times = read_times(time_cells, layout.dayfirst, layout.decimal, self.separator)
+        runs = self.owners * (len(layout.measured) + 1) + self.variables
+        check_midnight(self.times, runs, time_cells)
+        self._check_rows(time_cells)
+
+    def _second_table(self) -> list[tuple[pd.DataFrame, np.ndarray]]:
+        meta, key = self.layout.meta, self.layout.id
+        if meta is None:
+            return []
+        meta, names = without_empty_rows(
+            meta if isinstance(meta, pd.DataFrame) else read_cells(meta, [key]), key
+        )
+        owners = self.ids.astype(str).get_indexer(names.astype(str))
+        if len(lacking := np.setdiff1d(np.arange(len(self.ids)), owners)):
+            raise ValueError(f"The second table has no row for {key} {self.ids[lacking[0]]}.")
+        return [(meta[owners >= 0], owners[owners >= 0])]
+
+    def find(self, name: str) -> tuple[pd.Series, np.ndarray]:
+        """A column of the main table or the second, and its rows' owners."""
+        for table, owners in self._tables:
+            if (found := find_column(table, name)) is not None:
+                return found, owners
+        known = [header for table, _ in self._tables for header in table.columns]
+        raise ValueError(f"There is no column {name!r}. {suggest(name, known)}")
+
+    def per_id(self, name: str, values: object, required: bool = False) -> pd.Series:
+        """The one value that each id has among a column's `values`."""
+        seen = pd.DataFrame({"owner": self.find(name)[1], "value": np.asarray(values)})
+        seen = seen.dropna().drop_duplicates()
+        if (again := seen["owner"].duplicated()).any():
+            owner = seen["owner"][again].iloc[0]
+            found = seen["value"][seen["owner"] == owner].tolist()[:3]
+            advice = (
+                " To predict it over time, give a `window`." if name == self.layout.label else ""
+            )
+            raise ValueError(
+                f"{name!r} varies within {self.ids.name} {self.ids[owner]}: {found}.{advice}"
+            )
+        result = seen.set_index("owner")["value"].reindex(range(len(self.ids)))
+        if required and result.isna().any():
+            raise ValueError(f"{self.ids.name} {self.ids[result.isna().argmax()]} has no {name!r}.")
+        return result.infer_objects()
+
+    def read_labels(self, column: pd.Series) -> pd.Series:
+        return cells.read_labels(column, self.layout.decimal, self.separator)
+
+    def groups(self) -> np.ndarray | None:
+        if (name := self.layout.group) is None:
+            return None
+        return self.per_id(name, cells.read_names(self.find(name)[0]), True).to_numpy()
+
+    def cells_of(self, name: str) -> tuple[np.ndarray, pd.Series]:
+        """The rows and cells of a column, or in a tall table of a variable."""
+        if not (self.layout.variable and self.layout.value):
+            return np.arange(len(self.frame)), column(self.frame, name)
+        exact = self._variable_rows.get(name)
+        close = [rows for found, rows in self._variable_rows.items() if fold(found) == fold(name)]
+        claimed = sum(fold(other) == fold(name) for other in self.layout.measured) > 1
+        rows = np.sort(np.concatenate([np.zeros(0, int), *([] if claimed else close)]))
+        rows = exact if claimed and exact is not None else rows
+        return rows, column(self.frame, self.layout.value).iloc[rows]
+
+    def _read_inputs(self) -> None:
+        layout, self.variables = self.layout, np.zeros(len(self.frame), int)
+        if layout.variable:
+            names = cells.text_of(column(self.frame, layout.variable))
+            self._variable_rows = names.groupby(names.to_numpy()).indices
+            self.variables -= 1
+        found = {name: self.cells_of(name) for name in layout.measured}
+        for number, (name, (rows, _)) in enumerate(found.items() if layout.variable else ()):
+            self.variables[rows] = number
+            if not len(rows) and layout.absent == "error":
+                advice = suggest(name, self._variable_rows)
+                raise ValueError(f"{layout.variable!r} never holds {name!r}. {advice}")
+        static = {name: self.find(name)[0] for name in listed(layout.static)}
+        every = {name: column for name, (_, column) in found.items()} | static
+        coded = set(map(fold, listed(layout.categorical)))
+        self.categorical = [
+            name
+            for name, column in every.items()
+            if fold(name) in coded
+            or (
+                not cells.looks_numeric(column)
+                if name in static
+                else cells.looks_like_words(column)
+            )
+        ]
+        numeric = [name for name in every if name not in self.categorical]
+        numbers = cells.read_numbers([every[n] for n in numeric], layout.decimal, self.separator)
+        read = dict(zip(numeric, numbers, strict=True))
+        read |= {name: cells.read_categories(every[name]) for name in self.categorical}
+        self.static = pd.DataFrame({name: self.per_id(name, read[name]) for name in static})
+        self.measured = {}
+        for name, (rows, _) in found.items():
+            filled = ~pd.isna(np.asarray(read[name]))
+            if name in self.categorical and filled.any():
+                columns = indicators(name, read[name][filled])
+            else:
+                columns = Columns(np.asarray(read[name])[filled, None].astype(float), [name], {})
+            self.measured[name] = Measured(rows[filled], columns)
+
+    def _check_rows(self, time_cells: pd.Series) -> None:
+        layout, times = self.layout, self.times.absolute
+        repeats = layout.duplicates == "error" and (
+            pd.DataFrame({"id": self.owners, "time": times, "of": self.variables})
+            .duplicated()
+            .any()
+        )
+        for name, (rows, _) in self.measured.items():
+            if (untimed := np.isnan(times[rows])).any():
+                row = self.frame.index[rows[untimed.argmax()]]
+                raise ValueError(f"Row {row} has measurements but no {layout.time!r}.")
+            if not repeats:
+                continue
+            again = pd.DataFrame({"id": self.owners[rows], "time": times[rows]}).duplicated()
+            if again.any():
+                row = rows[again.argmax()]
+                raise ValueError(
+                    f"Duplicate time step: {layout.id} "
+                    f"{self.ids[self.owners[row]]} has {name!r} at "
+                    f"{layout.time} {time_cells.iloc[row]} again in row {self.frame.index[row]}. "
+                    "Remove it, or set duplicates='mean'."
+                )
+
+    def keywords(self) -> dict[str, object]:
+        """What reads another table as this one was read."""
+        layout = self.layout
+        kept = ("id", "time", "variable", "value", "duplicates", "decimal")
+        return {name: getattr(layout, name) for name in kept} | {
+            "modalities": layout.channels,
+            "static": listed(layout.static),
+            "absent": "missing",
+            "categorical": self.categorical,
+            "dayfirst": layout.dayfirst if self.times.dayfirst is None else self.times.dayfirst,
+        }

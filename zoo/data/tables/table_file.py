@@ -1,0 +1,182 @@
+"""Finding the header and the cells in a CSV, TSV, xlsx or Parquet file."""
+
+import bz2
+import csv
+import gzip
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pandas as pd
+
+from zoo.data.limits import LIMITS, check_limit
+from zoo.errors import suggest
+from zoo.files import PathLike
+
+_HEADER_LINES = 100
+_PARQUET, _WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm")
+_DAMAGED = (zipfile.BadZipFile, gzip.BadGzipFile, lzma.LZMAError, zlib.error, EOFError)
+_PACKED = {".gz": gzip.GzipFile, ".bz2": bz2.BZ2File, ".xz": lzma.LZMAFile}
+
+
+def fold(name: object) -> str:
+    """A name as it is compared: without case or stray spaces."""
+    return " ".join(str(name).split()).casefold()
+
+
+def find_column(frame: pd.DataFrame, name: str) -> pd.Series | None:
+    exact = [i for i, column in enumerate(frame.columns) if column == name]
+    found = exact or [i for i, column in enumerate(frame.columns) if fold(column) == fold(name)]
+    if len(found) > 1:
+        raise ValueError(f"The table has {len(found)} columns called {name!r}.")
+    return frame.iloc[:, found[0]].rename(name) if found else None
+
+
+def column(frame: pd.DataFrame, name: str) -> pd.Series:
+    found = find_column(frame, name)
+    if found is None:
+        raise ValueError(f"There is no column {name!r}. {suggest(name, frame.columns)}")
+    return found
+
+
+def _fit(cells: Iterable[object], wanted: Sequence[str]) -> tuple[int, int]:
+    """How much a row looks like the header: wanted names first, then filled cells."""
+    names = {fold(cell) for cell in cells if not pd.isna(cell)} - {""}
+    return len(names & set(map(fold, wanted))), len(names)
+
+
+def _open_unpacked(path: Path) -> IO[bytes]:
+    if path.suffix.lower() == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            members = [m for m in archive.infolist() if m.file_size and "/._" not in m.filename]
+            if len(members) != 1:
+                raise ValueError(f"{path} holds {len(members)} files; unpack the table first.")
+            return archive.open(members[0])
+    return _PACKED.get(path.suffix.lower(), open)(path, "rb")
+
+
+def _text_of_file(path: Path, encoding: str) -> str:
+    with io.TextIOWrapper(_open_unpacked(path), encoding) as file:
+        if path.suffix.lower() in (*_PACKED, ".zip"):  # seeking stops at the unpacked end
+            check_limit("bytes in a file", file.buffer.seek(LIMITS["bytes in a file"] + 1))
+            file.seek(0)
+        return file.read()
+
+
+def _split_line(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+
+
+def _parse_text(text: str, wanted: Sequence[str], path: Path) -> pd.DataFrame:
+    lines = text[: 2**20].split("\n")[:_HEADER_LINES]
+    if not "".join(lines).strip():
+        raise ValueError(f"{path} is empty.")
+    candidates = [
+        (number, separator, _split_line(line, separator))
+        for number, line in enumerate(lines)
+        for separator in ",;\t|"
+    ]
+    number, separator, header = max(candidates, key=lambda c: _fit(c[2], wanted))
+    frame = pd.read_csv(
+        io.BytesIO(text[sum(map(len, lines[: number + 1])) + number + 1 :].encode()),
+        sep=separator,
+        names=range(len(header) + 1),
+        dtype=str,
+        na_filter=False,
+        skipinitialspace=True,
+        skip_blank_lines=False,
+    )
+    spilled = frame.pop(len(header)).str.strip() != ""
+    if spilled.any() or not isinstance(frame.index, pd.RangeIndex):
+        raise ValueError(
+            f"Row {number + 2 + spilled.argmax()} of {path} has more cells than the header. "
+            "Does a number have an unquoted decimal comma?"
+        )
+    frame.index += number + 2
+    frame.attrs["separator"] = separator
+    return frame.set_axis(header, axis="columns")
+
+
+def _read_workbook(path: Path, wanted: Sequence[str], sheet: str | None) -> pd.DataFrame:
+    with zipfile.ZipFile(path) as archive:
+        check_limit("bytes in a file", sum(member.file_size for member in archive.infolist()))
+    sheets = pd.read_excel(path, sheet and [sheet], header=None, dtype=object, na_filter=False)
+    fits = {
+        name: max(
+            (_fit(row, wanted), -number) for number, *row in cells[:_HEADER_LINES].itertuples()
+        )
+        for name, cells in sheets.items()
+        if len(cells)
+    }
+    if not fits:
+        raise ValueError(f"{path} is empty.")
+    best = max(fits, key=lambda name: fits[name])
+    rivals = [name for name, fit in fits.items() if fit[0][0] == fits[best][0][0] > 0]
+    if len(rivals) > 1:
+        raise ValueError(
+            f"The sheets {rivals} of {path} all have these columns; choose with `sheet`."
+        )
+    cells, header = sheets[best], -fits[best][1]
+    cells.index += 1
+    return cells.iloc[header + 1 :].set_axis(list(map(str, cells.iloc[header])), axis="columns")
+
+
+@contextmanager
+def _explaining(path: Path, encoding: str | None) -> Iterator[None]:
+    check_limit("bytes in a file", path.stat().st_size, "Split the table.")
+    try:
+        yield
+    except UnicodeError:
+        raise ValueError(
+            f"{path} is not {encoding or 'UTF-8'} text. Save it as UTF-8 CSV or xlsx, or name its "
+            "`encoding`, such as cp1252 or utf-16."
+        ) from None
+    except (*_DAMAGED, pd.errors.ParserError, csv.Error) as error:
+        raise ValueError(f"{path} can't be read as a table: {str(error).strip()}") from None
+
+
+def read_cells(
+    path: PathLike, wanted: Sequence[str], encoding: str | None = None, sheet: str | None = None
+) -> pd.DataFrame:
+    """The table under the row that names most of `wanted`, unparsed and indexed by row number."""
+    path = Path(path).expanduser()
+    with _explaining(path, encoding):
+        if path.suffix.lower() in _PARQUET:
+            return pd.read_parquet(path)
+        if path.suffix.lower() in _WORKBOOKS:
+            return _read_workbook(path, wanted, sheet)
+        return _parse_text(_text_of_file(path, encoding or "utf-8-sig"), wanted, path)
+
+
+def read_many(
+    paths: Sequence[Path], wanted: Sequence[str], encoding: str | None, sheet: str | None
+) -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
+    """Tables, and for each row its position in `paths`.
+
+    Text files that begin with the same header are parsed as one, since there may be thousands.
+    """
+    alike: dict[str, dict[int, str]] = {}
+    for number, path in enumerate(paths):
+        if path.suffix.lower() not in (*_PARQUET, *_WORKBOOKS):
+            with _explaining(path, encoding):
+                header, _, body = _text_of_file(path, encoding or "utf-8-sig").partition("\n")
+            known = header in alike or any(
+                _fit(_split_line(header, s), wanted)[0] > 1 for s in ",;\t|"
+            )
+            if known and '"' not in body:  # without quotes, a line is a row
+                alike.setdefault(header, {})[number] = body.rstrip("\n") + "\n"
+                continue
+        frame = read_cells(path, wanted, encoding, sheet)
+        yield frame, np.full(len(frame), number)
+    for header, bodies in alike.items():
+        first, sizes = paths[next(iter(bodies))], [body.count("\n") for body in bodies.values()]
+        with _explaining(first, encoding):
+            frame = _parse_text("".join([header, "\n", *bodies.values()]), wanted, first)
+        rows = np.concatenate([np.arange(2, size + 2) for size in sizes])
+        yield frame.set_axis(rows), np.repeat(list(bodies), sizes)

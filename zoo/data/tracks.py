@@ -1,0 +1,119 @@
+"""One modality of many sequences, as views into an array that they share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from zoo.data import ragged
+from zoo.kernels import windows
+
+Rates = Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Track:
+    """Sequence i has `lengths[i]` steps, filled from `counts[i]` rows of `values` at `starts[i]`.
+
+    Those rows are its steps in order, unless there are `places`: then row r belongs to step
+    `floor(places[r] - origins[i])`, and steps without a row are missing. Overlapping windows
+    therefore cost no memory until `flat` or `padded` copies them.
+    """
+
+    values: np.ndarray
+    starts: np.ndarray
+    counts: np.ndarray
+    lengths: np.ndarray
+    places: np.ndarray | None = None
+    origins: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, values: np.ndarray, lengths: np.ndarray) -> "Track":
+        """From (steps, channels) values that lie end to end."""
+        lengths = np.asarray(lengths, np.intp)
+        values = np.ascontiguousarray(values, np.float32)
+        return cls(values, ragged.starts_of(lengths), lengths, lengths)
+
+    @property
+    def width(self) -> int:
+        return self.values.shape[1]
+
+    def __getitem__(self, chosen: np.ndarray) -> "Track":
+        origins = None if self.origins is None else self.origins[chosen]
+        parts = self.starts[chosen], self.counts[chosen], self.lengths[chosen]
+        return Track(self.values, *parts, self.places, origins)
+
+    def with_values(self, values: np.ndarray) -> "Track":
+        return replace(self, values=np.ascontiguousarray(values, np.float32))
+
+    def emptied(self) -> "Track":
+        """The same steps, with nothing measured."""
+        return replace(self, counts=np.zeros_like(self.counts))
+
+    def _copy(self, rows: int, targets: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        counts = np.minimum(self.counts, lengths)
+        out = np.empty((rows, self.width), np.float32)
+        if self.places is not None or counts.sum() < rows:
+            out.fill(np.nan)
+        if self.places is None:
+            windows.copy_rows(self.values, self.starts, counts, out, targets)
+        else:
+            where = self.starts, self.counts, self.places, self.origins
+            windows.place_rows(self.values, *where, lengths, out, targets)
+        return out
+
+    def flat(self) -> np.ndarray:
+        """(steps, channels), end to end. It may be `values` itself."""
+        targets, rows = ragged.starts_of(self.lengths), int(self.lengths.sum())
+        whole = self.places is None and rows == len(self.values) == self.counts.sum()
+        if whole and np.array_equal(targets, self.starts):
+            return self.values
+        return self._copy(rows, targets, self.lengths)
+
+    def padded(self, steps: int | None = None) -> np.ndarray:
+        """(sequences, steps, channels), with NaN after each sequence's end."""
+        steps, count = steps or max(1, int(self.lengths.max(initial=0))), len(self.lengths)
+        out = self._copy(count * steps, np.arange(count) * steps, np.minimum(self.lengths, steps))
+        return out.reshape(count, steps, self.width)
+
+    def measured_span(self) -> tuple[np.ndarray, np.ndarray]:
+        """The first step with a measurement and the one after the last; inf and 0 if none has."""
+        seen = np.flatnonzero(~np.isnan(self.values).all(axis=1))
+        first, after = np.searchsorted(seen, [self.starts, self.starts + self.counts])
+        rows = np.append(seen, 0)[[first, after - 1]]  # the 0 is for empty sequences to point at
+        if self.places is None:
+            steps = rows - self.starts
+        else:
+            steps = np.floor(np.append(self.places, 0)[rows] - self.origins)
+            steps = steps.clip(0, self.lengths - 1)
+        return np.where(after > first, steps[0], np.inf), np.where(after > first, steps[1] + 1, 0)
+
+    def cropped(self, skipped: np.ndarray, lengths: np.ndarray) -> "Track":
+        """Without the first `skipped` steps, and with these lengths."""
+        if self.origins is not None:
+            return replace(self, origins=self.origins + skipped, lengths=lengths)
+        counts = np.clip(self.counts - skipped, 0, lengths)
+        return Track(self.values, self.starts + np.minimum(skipped, self.counts), counts, lengths)
+
+
+def is_one_rate(rates: Rates | None) -> bool:
+    return rates is None or len(set(rates.values())) == 1
+
+
+def trimmed(tracks: Mapping[str, Track], rates: Rates | None) -> dict[str, Track]:
+    """Without the time at either end in which nothing was measured.
+
+    The start moves by whole periods of the slowest modality, so that all stay aligned.
+    """
+    slowest = min(rates.values()) if rates else 1
+    pace = {name: rates[name] / slowest if rates else 1 for name in tracks}
+    spans = {name: track.measured_span() for name, track in tracks.items()}
+    lead = np.min([np.floor(first / pace[name] + 1e-6) for name, (first, _) in spans.items()], 0)
+    lead[np.isinf(lead)] = 0
+    common_end = np.max([after for _, after in spans.values()], axis=0)
+    result = {}
+    for name, track in tracks.items():
+        skipped = np.floor(lead * pace[name] + 1e-6).astype(np.intp)
+        end = common_end if is_one_rate(rates) else spans[name][1]
+        result[name] = track.cropped(skipped, np.maximum(end.astype(np.intp) - skipped, 0))
+    return result

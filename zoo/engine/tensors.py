@@ -1,0 +1,104 @@
+"""Names for what Keras passes around, and one set of operations for NumPy and for tensors."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import keras
+import numpy as np
+from scipy import fft
+
+Tensor: TypeAlias = keras.KerasTensor  # or the backend's own, which Keras gives no common type
+Variable: TypeAlias = keras.Variable
+Shape: TypeAlias = tuple[int | None, ...]
+NAN = float("nan")
+
+
+class TensorOps:
+    """`keras.ops`, and a few more operations in forms that ONNX and LiteRT also have.
+
+    Maths that is written against this class runs in a layer or an export. Given `NumpyOps`, the
+    same code runs on arrays, which is several times faster than eager tensors.
+    """
+
+    module = keras.ops
+
+    def __getattr__(self, name: str) -> Callable[..., Tensor]:
+        return getattr(self.module, name)
+
+    def floats(self, x: Tensor) -> Tensor:
+        return keras.ops.cast(x, "float32")
+
+    def integers(self, x: Tensor) -> Tensor:
+        return keras.ops.cast(x, "int32")
+
+    def where(self, condition: Tensor, chosen: Tensor, other: Tensor) -> Tensor:
+        """tf2onnx multiplies by any condition but `isnan`, which lets an unchosen NaN through."""
+        flagged = keras.ops.where(condition, NAN, 0.0)
+        return keras.ops.where(keras.ops.isnan(flagged), chosen, other)
+
+    def steps(self, x: Tensor) -> Tensor:
+        """0, 1, ... along the last axis."""
+        return self.arange(self.shape(x)[-1], dtype="int32")
+
+    def pick(self, x: Tensor, positions: Tensor) -> Tensor:
+        """`take_along_axis` on the last axis of (batch, channels, time), clipped to it."""
+        batch, channels, steps = self.shape(x)
+        rows = self.reshape(self.arange(batch * channels, dtype="int32") * steps, (-1, channels, 1))
+        # LiteRT would turn a clip to 0 and 6 into an operation that it has only for floats.
+        chosen = self.where(positions < 0, 0, self.minimum(positions, steps - 1)) + rows
+        return self.take(self.reshape(x, (-1,)), chosen, axis=0)
+
+    def ordered(self, x: Tensor) -> Tensor:
+        """Sorted along the last axis."""
+        return -self.top_k(-x, self.shape(x)[-1])[0]
+
+    def highest(self, x: Tensor) -> Tensor:
+        """`argmax` of the last axis, which is kept. Keras' own needs bit operations."""
+        return self.integers(self.top_k(x, 1)[1])
+
+    def _waves(self, times: int, frequencies: int, period: int) -> Tensor:
+        turns = np.outer(np.arange(times), np.arange(frequencies)) % period
+        return 2 * np.pi * turns / period
+
+    def power_spectrum(self, x: Tensor, size: int) -> Tensor:
+        """The squared magnitudes of `rfft(x, size)`."""
+        angles = self._waves(x.shape[-1], size // 2 + 1, size)
+        return sum(
+            self.matmul(x, wave(angles).astype(np.float32)) ** 2 for wave in (np.cos, np.sin)
+        )
+
+    def autocorrelation(self, power: Tensor, lags: int) -> Tensor:
+        """The first `lags` values of `irfft(power)`."""
+        count = power.shape[-1]
+        counted = np.r_[1, np.full(count - 2, 2), 1][:, None] / (2 * count - 2)
+        waves = counted * np.cos(self._waves(count, lags, 2 * count - 2))
+        return self.matmul(power, waves.astype(np.float32))
+
+
+class NumpyOps(TensorOps):
+    module = np
+
+    def where(self, condition: np.ndarray, chosen: np.ndarray, other: np.ndarray) -> np.ndarray:
+        return np.where(condition, chosen, other)
+
+    def floats(self, x: np.ndarray) -> np.ndarray:
+        return np.asarray(x, np.float32)
+
+    def integers(self, x: np.ndarray) -> np.ndarray:
+        return np.asarray(x, np.int32)
+
+    def ordered(self, x: np.ndarray) -> np.ndarray:
+        return np.sort(x)
+
+    def highest(self, x: np.ndarray) -> np.ndarray:
+        return self.integers(x.argmax(axis=-1, keepdims=True))
+
+    def power_spectrum(self, x: np.ndarray, size: int) -> np.ndarray:
+        spectrum = fft.rfft(x, size)
+        return spectrum.real**2 + spectrum.imag**2
+
+    def autocorrelation(self, power: np.ndarray, lags: int) -> np.ndarray:
+        return fft.dct(power, 1)[..., :lags] / np.float32(2 * power.shape[-1] - 2)
+
+
+TENSORS, ARRAYS = TensorOps(), NumpyOps()

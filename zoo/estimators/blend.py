@@ -1,0 +1,112 @@
+"""A weighted mix of models, as `tuning.search` finds it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from zoo.data.pairs import Pairs
+from zoo.data.sequences import Sequences, as_sequences
+from zoo.estimators.base import Callbacks
+from zoo.estimators.classifier import Classifier
+from zoo.estimators.regressor import Regressor
+from zoo.estimators.sequence_estimator import SequenceEstimator
+from zoo.options import Options
+from zoo.tasks.splitting import validation_split
+from zoo.training.blending import mix
+from zoo.training.fitted import Fitted
+
+_HELD_OUT = 0.2
+
+
+class Blend(SequenceEstimator):
+    """`parts` holds each model's parameters under a label, and `weights` their shares.
+
+    Fitting it again trains the same parts with the same weights, and calibrates their mix on
+    held-out subjects.
+    """
+
+    part_kind: type[SequenceEstimator]
+
+    def __init__(
+        self,
+        parts: Mapping[str, Options],
+        weights: Mapping[str, float],
+        *,
+        positive: object = None,
+        seed: int | None = 0,
+        verbose: bool = True,
+    ) -> None:
+        self.parts, self.weights, self.positive = parts, weights, positive
+        self.seed, self.verbose = seed, verbose
+        self.model, self.options = "blend", {}
+
+    def _estimators(self) -> list[SequenceEstimator]:
+        shared: dict[str, Any] = {"seed": self.seed, "verbose": self.verbose}
+        shared |= {} if self.positive is None else {"positive": self.positive}
+        return [self.part_kind(**{**params, **shared}) for params in self.parts.values()]
+
+    @property
+    def weights_(self) -> pd.Series:
+        return pd.Series(self.weights, name="weight").sort_values(ascending=False)
+
+    def get_params(self, deep: bool = True) -> Options:
+        return self.given_params()
+
+    def check(self, data: Sequences | Pairs) -> None:
+        for estimator in self._estimators():
+            estimator.check(data)
+
+    def identity(self, data: Sequences | Pairs) -> Options:
+        return {
+            "parts": [estimator.identity(data) for estimator in self._estimators()],
+            "weights": self.weights,
+        }
+
+    def needs_scores(self, data: Sequences) -> bool:
+        return False
+
+    def fit(
+        self,
+        X: Sequences,
+        y: object = None,
+        groups: object = None,
+        sample_weight: ArrayLike | None = None,
+        callbacks: Callbacks = None,
+    ) -> Self:
+        if callbacks:
+            raise ValueError(
+                "A blend takes no `callbacks`, since not all of its parts have epochs."
+            )
+        data = as_sequences(X, y, groups)
+        task = self.task_for(data)
+        split = validation_split(data, task.strata(data.labels), _HELD_OUT, self.seed)
+        train, held_out = split or (np.arange(len(data)),) * 2
+        weights = None if sample_weight is None else np.asarray(sample_weight)[train]
+        fits: Sequence[Fitted] = [
+            e.fit(data[train], sample_weight=weights).fitted_ for e in self._estimators()
+        ]
+        estimates = [fit.estimates(data[held_out]) for fit in fits]
+        shares = np.array([self.weights[label] for label in self.parts])
+        fitted = mix([[fit] for fit in fits], shares, estimates, data[held_out])
+        self.fitted_ = replace(fitted, source=data.source)
+        self._remember(data)
+        return self
+
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        shares = " + ".join(f"{share:.2f} {label}" for label, share in self.weights_.items())
+        return f"{type(self).__name__}({shares})"
+
+
+class BlendedClassifier(Blend, Classifier):
+    part_kind = Classifier
+
+
+class BlendedRegressor(Blend, Regressor):
+    part_kind = Regressor
+
+
+BlendedClassifier.stored_as, BlendedRegressor.stored_as = BlendedClassifier, BlendedRegressor

@@ -1,1 +1,0 @@
-"""Exports that include the preprocessing. The only part that is written in TensorFlow itself."""

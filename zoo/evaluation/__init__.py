@@ -1,1 +1,0 @@
-"""Folds, scores and significance."""

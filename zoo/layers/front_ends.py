@@ -1,0 +1,171 @@
+"""Layers that bring modalities of different rates to the streams' common steps.
+
+A modality's `stride` is its samples in one step, and need not be whole. Inputs start together, and
+are padded with NaN on the right.
+"""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+
+import keras
+from keras import ops
+
+from zoo.engine.tensors import NAN, TENSORS, Shape, Tensor, TensorOps
+
+FRONT_ENDS = ("none", "summaries", "convolution")
+FILTERS, KERNEL_STEPS = 24, 3
+
+
+def _ratio(stride: float) -> tuple[int, int]:
+    return Fraction(stride).limit_denominator(max(200, math.ceil(2 / stride))).as_integer_ratio()
+
+
+def block_size(stride: float) -> int:
+    samples, steps = _ratio(stride)
+    return -(-samples // steps)
+
+
+def steps_of(lengths: Sequence[Tensor], strides: Sequence[float], xp: TensorOps) -> Tensor:
+    """The steps that hold all of these samples."""
+    most = None
+    for length, (samples, steps) in zip(lengths, map(_ratio, strides), strict=True):
+        count = (length * steps + (samples - steps)) // samples
+        most = count if most is None else xp.maximum(most, count)
+    return xp.maximum(most, 0)
+
+
+def in_blocks(x: Tensor, stride: float, count: Tensor, xp: TensorOps) -> Tensor:
+    """(batch, channels, time) as (batch, channels, samples, steps), filled up with NaN."""
+    (samples, steps), length = _ratio(stride), xp.shape(x)[-1]
+    edges = (xp.arange(count + 1, dtype="int32") * samples + steps - 1) // steps
+    places = edges[None, :-1] + xp.arange(block_size(stride), dtype="int32")[:, None]
+    inside = xp.logical_and(places < edges[None, 1:], places < length)
+    return xp.where(inside, xp.take(x, xp.minimum(places, length - 1), axis=2), NAN)
+
+
+def mean_of(x: Tensor, axis: int, xp: TensorOps) -> Tensor:
+    """Of the values that aren't NaN, keeping the axis; NaN if there are none."""
+    missing = xp.isnan(x)
+    count = xp.sum(xp.floats(xp.logical_not(missing)), axis=axis, keepdims=True)
+    total = xp.sum(xp.where(missing, 0.0, x), axis=axis, keepdims=True)
+    return xp.where(count > 0, total / xp.maximum(count, 1.0), NAN)
+
+
+def with_magnitudes(x: Tensor, vectors: Sequence[Sequence[int]], xp: TensorOps) -> Tensor:
+    """Adds a channel for each vector, which doesn't depend on how the sensor is worn."""
+    sizes = [xp.sqrt(sum(x[:, axis : axis + 1] ** 2 for axis in axes)) for axes in vectors]
+    return xp.concatenate([x, *sizes], axis=1) if sizes else x
+
+
+def summary_names(stride: float, levels: bool) -> list[str]:
+    return ["mean"] * levels + ["offset"] + ["sd", "change"] * (stride > 1)
+
+
+def summarise_steps(x: Tensor, stride: float, count: Tensor, levels: bool, xp: TensorOps) -> Tensor:
+    """For each step: the mean, that less the window's, the deviation, and the mean change."""
+    overall = mean_of(x, 2, xp)
+    blocks = in_blocks(x - overall, stride, count, xp)
+    offsets = mean_of(blocks, 2, xp)
+    parts = [offsets + overall[..., None]] * levels + [offsets]
+    if stride > 1:
+        parts.append(xp.sqrt(mean_of((blocks - offsets) ** 2, 2, xp)))
+        parts.append(mean_of(xp.abs(blocks[:, :, 1:] - blocks[:, :, :-1]), 2, xp))
+    return xp.concatenate([part[:, :, 0] for part in parts], axis=1)
+
+
+class _OnCommonSteps(keras.Layer):
+    """Takes a list of (batch, time, channels) inputs, and returns one of (batch, steps, width)."""
+
+    def __init__(self, strides: Sequence[float], **kwargs: object) -> None:
+        if not all(0 < stride < math.inf for stride in strides):
+            raise ValueError(f"`strides` must be positive. Received: strides={strides}")
+        super().__init__(**{"autocast": False, **kwargs})
+        self.strides = tuple(map(float, strides))
+
+    @staticmethod
+    def width(channels: int, stride: float) -> int:
+        raise NotImplementedError
+
+    def convert(self, x: Tensor, stride: float, count: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def call(self, inputs: list[Tensor]) -> list[Tensor]:
+        lengths = [ops.shape(x)[1] for x in inputs]
+        count = steps_of(
+            lengths, self.strides, _Sizes() if all(isinstance(n, int) for n in lengths) else TENSORS
+        )
+        return [
+            ops.swapaxes(self.convert(ops.swapaxes(x, 1, 2), stride, count), 1, 2)
+            for x, stride in zip(inputs, self.strides, strict=True)
+        ]
+
+    def compute_output_shape(self, input_shape: list[Shape]) -> list[Shape]:
+        pairs = zip(input_shape, self.strides, strict=True)
+        return [(shape[0], None, self.width(shape[2] or 0, stride)) for shape, stride in pairs]
+
+    def get_config(self) -> dict[str, object]:
+        return {**super().get_config(), "strides": list(self.strides)}
+
+
+class _Sizes(TensorOps):
+    """Keeps known lengths as plain numbers, which JAX needs for a shape."""
+
+    def maximum(self, first: int, second: int) -> int:
+        return max(first, second)
+
+
+@keras.saving.register_keras_serializable("zoo")
+class StepSummaries(_OnCommonSteps):
+    """Each channel's summaries within a step. A modality of three channels gets its magnitude."""
+
+    @staticmethod
+    def width(channels: int, stride: float) -> int:
+        return (channels + (channels == 3)) * len(summary_names(stride, True))
+
+    def convert(self, x: Tensor, stride: float, count: Tensor) -> Tensor:
+        x = with_magnitudes(x, [(0, 1, 2)] if x.shape[1] == 3 else [], TENSORS)
+        return summarise_steps(x, stride, count, True, TENSORS)
+
+
+@keras.saving.register_keras_serializable("zoo")
+class StepBlocks(_OnCommonSteps):
+    """A step's samples side by side. A convolution over these is a strided one over the signal."""
+
+    @staticmethod
+    def width(channels: int, stride: float) -> int:
+        return channels * block_size(stride)
+
+    def convert(self, x: Tensor, stride: float, count: Tensor) -> Tensor:
+        blocks = in_blocks(x, stride, count, TENSORS)
+        return ops.reshape(blocks, (-1, self.width(x.shape[1], stride), count))
+
+
+@keras.saving.register_keras_serializable("zoo")
+class StepConvolution(keras.Layer):
+    """ReLU filters over the last few steps of `StepBlocks`' output. NaN is read as 0."""
+
+    def __init__(self, units: int = FILTERS, seed: int | None = None, **kwargs: object) -> None:
+        super().__init__(**kwargs)
+        self.units, self.seed = units, seed
+
+    def build(self, input_shape: Shape) -> None:
+        shape = (KERNEL_STEPS, input_shape[-1], self.units)
+        self.kernel = self.add_weight(shape, keras.initializers.HeNormal(self.seed), name="kernel")
+        self.bias = self.add_weight((self.units,), "zeros", name="bias")
+
+    def call(self, x: Tensor) -> Tensor:
+        # As one matrix product, which is faster on a CPU than the convolution operation.
+        steps = ops.shape(x)[1]
+        x = ops.pad(
+            ops.where(ops.isnan(x), ops.cast(0, x.dtype), x),
+            [(0, 0), (KERNEL_STEPS - 1, 0), (0, 0)],
+        )
+        x = ops.concatenate([x[:, first : first + steps] for first in range(KERNEL_STEPS)], axis=2)
+        return ops.relu(ops.matmul(x, ops.reshape(self.kernel, (-1, self.units))) + self.bias)
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return (*input_shape[:2], self.units)
+
+    def get_config(self) -> dict[str, object]:
+        return {**super().get_config(), "units": self.units, "seed": self.seed}

@@ -1,0 +1,1 @@
+"""Files and device exports, read into the containers of `zoo.data`."""

@@ -1,0 +1,92 @@
+"""Figures of what predictions rest on."""
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import CenteredNorm
+from matplotlib.figure import Figure
+
+from zoo.data.sequences import Sequences
+from zoo.report.canvas import canvas, colour, literal
+
+
+def _channel_values(one: Sequences, modality: str, channel: str) -> np.ndarray:
+    names, values = one.channels[modality], one.tracks[modality].flat()
+    if channel in names:
+        return values[:, names.index(channel)]
+    levels = values[:, [names.index(level) for level in one.categories[channel]]]
+    return levels @ np.arange(levels.shape[1])
+
+
+def plot_explanation(
+    one: Sequences, steps: pd.DataFrame, frame: pd.DataFrame, total: pd.Series, most_channels: int
+) -> Figure:
+    """From `model.explain(data)`: the channels that matter most, over their own values."""
+    timed = steps[steps["modality"] != "static"]
+    sizes = timed["contribution"].abs().groupby([timed["modality"], timed["channel"]]).sum()
+    channels = sizes.sort_values(ascending=False).index[:most_channels]
+    figure, axes = canvas(8, 1.25, len(channels) + 1)
+    figure.set_figheight(2.6 + 1.05 * len(channels))
+    if grid := axes[0].get_gridspec():
+        grid.set_height_ratios([2] + [1] * len(channels))
+    largest = frame.loc[frame["contribution"].abs().sort_values().index[-8:]]
+    tints = colormaps["RdBu_r"](np.where(largest["contribution"] > 0, 0.85, 0.15))
+    axes[0].barh(range(len(largest)), largest["contribution"], color=tints)
+    axes[0].set_yticks(range(len(largest)), map(literal, largest["channel"]), fontsize="small")
+    axes[0].axvline(0, color="0.3", linewidth=0.8)
+    what = "Prediction" if total["target"] == "value" else f"Probability of {total['target']}"
+    title = (
+        f"{total['id']}. {what}: {total['prediction']:.3g}; with typical "
+        f"values, {total['reference']:.3g}"
+    )
+    axes[0].set_title(literal(title), fontsize="medium")
+    shades = ScalarMappable(
+        CenteredNorm(halfrange=max(timed["contribution"].abs().max(), 1e-9)), "RdBu_r"
+    )
+    for axis, (modality, channel) in zip(axes[1:], channels, strict=True):
+        values, rate = (
+            _channel_values(one, modality, channel),
+            one.rates[modality] if one.rates else 1,
+        )
+        unit = rate * (
+            86_400 if one.window and one.window.clock and one.window.length > 86_400 else 1
+        )
+        for _, stretch in timed[
+            (timed["modality"] == modality) & (timed["channel"] == channel)
+        ].iterrows():
+            edges = (np.array([stretch["step"], stretch["stop"]]) - 0.5) / unit
+            axis.axvspan(
+                *edges, color=shades.to_rgba(stretch["contribution"]), alpha=0.75, linewidth=0
+            )
+        seen = np.flatnonzero(~np.isnan(values))
+        axis.plot(
+            seen / unit,
+            values[seen],
+            ".-" if len(seen) < 100 else "-",
+            color="0.1",
+            linewidth=0.8,
+            markersize=4,
+        )
+        axis.set_ylabel(literal(channel), fontsize="small")
+        axis.sharex(axes[1]) if axis is not axes[1] else None
+        name = "Step" if not one.rates else "Days" if unit > rate else "Time"
+        axis.set_xlabel(f"{name} from the sequence's start" if axis is axes[-1] else "")
+    if len(channels):
+        figure.colorbar(shades, ax=axes[1:], label="Contribution", aspect=40)
+    return figure
+
+
+def plot_importance(importance: pd.DataFrame, most_channels: int = 15) -> Figure:
+    """From `zoo.study.importance` or `result.importance`."""
+    means = importance.groupby(["modality", "channel"], sort=False)["importance"].mean()
+    means = means.sort_values(ascending=False)[:most_channels]
+    figure, (axis,) = canvas(6.5, 1 + 0.26 * len(means))
+    modalities = means.index.get_level_values("modality")
+    for index, modality in enumerate(modalities.unique()):
+        rows = np.flatnonzero(modalities == modality)
+        axis.barh(rows, means.iloc[rows], color=colour(index), label=literal(modality))
+    axis.set_yticks(range(len(means)), map(literal, means.index.get_level_values("channel")))
+    axis.set(xlabel="Mean absolute contribution", ylim=(len(means) - 0.5, -0.5))
+    figure.legend(frameon=False, fontsize="small", loc="outside right upper")
+    return figure

@@ -1,0 +1,1 @@
+"""Model files, work folders, their older formats, and exports."""

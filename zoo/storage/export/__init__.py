@@ -1,0 +1,1 @@
+"""Exports that include the preprocessing."""

@@ -1,0 +1,110 @@
+"""Converts a graph, checks it in its own runtime, and only then puts it in place."""
+
+import importlib.util
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+
+from zoo.engine.device import on_tensorflow
+from zoo.engine.tensors import Tensor
+from zoo.errors import check_choice, check_count
+from zoo.files import PathLike
+from zoo.storage.export.description import attach
+from zoo.storage.export.graphs import Graph
+
+TOLERANCE = 1e-4
+_SUFFIXES = {
+    ".onnx": "onnx",
+    ".tflite": "litert",
+    ".litert": "litert",
+    "": "savedmodel",
+    ".savedmodel": "savedmodel",
+}
+_NEEDS = {"savedmodel": (), "onnx": ("tf2onnx", "onnxruntime"), "litert": ("ai_edge_litert",)}
+
+
+def _run_python(arguments: list[str], failure: str) -> None:
+    run = subprocess.run([sys.executable, "-P", *arguments], capture_output=True, text=True)
+    if run.returncode:
+        raise RuntimeError(f"{failure}, so nothing was written: {run.stderr[-600:]}")
+
+
+def _convert(graph: Graph, kind: str, target: Path, steps: int | None) -> None:
+    batch = 1 if kind == "litert" else None
+    specs = [
+        tf.TensorSpec((batch, *shape), name=name) for name, shape in graph.shapes(steps).items()
+    ]
+
+    @tf.function(input_signature=specs, autograph=False)
+    def serve(*tensors: Tensor) -> dict[str, Tensor]:
+        return {graph.output: graph({s.name: x for s, x in zip(specs, tensors, strict=True)})}
+
+    module = tf.Module()
+    module.weights = [variable.value for model in graph.models for variable in model.variables]
+    module.serve = serve
+    saved = str(target if kind == "savedmodel" else target.with_name("saved"))
+    tf.saved_model.save(module, saved, signatures=serve)
+    if kind == "litert":
+        target.write_bytes(tf.lite.TFLiteConverter.from_saved_model(saved).convert())
+    elif kind == "onnx":  # in a process of its own, because tf2onnx disturbs TensorFlow's state
+        options = ["--saved-model", saved, "--output", str(target), "--opset", "17"]
+        _run_python(["-m", "tf2onnx.convert", *options], "The conversion failed")
+
+
+def _difference(graph: Graph, kind: str, target: Path, steps: int) -> float:
+    inputs, expected, unit = graph.examples(8, steps)
+    given, answer = target.with_name("inputs.npz"), target.with_name("outputs.npy")
+    np.savez(given, allow_pickle=False, **inputs)
+    script = Path(__file__).with_name("run_exported.py")
+    _run_python([str(script), kind, str(target), str(given), str(answer)], "The export doesn't run")
+    found = np.load(answer)
+    errors = abs(found - expected) / np.maximum(abs(expected), unit)
+    return float(np.max(np.where(np.isnan(found) & np.isnan(expected), 0, errors)))
+
+
+def export(graph: Graph, path: PathLike, kind: str | None, steps: int | None) -> float:
+    path = Path(path).expanduser().absolute()
+    if kind is None:
+        check_choice("export suffix", path.suffix.lower(), _SUFFIXES)
+        kind = _SUFFIXES[path.suffix.lower()]
+    check_choice("format", kind, _NEEDS)
+    if not on_tensorflow():
+        raise ValueError("Only Keras models on the TensorFlow backend can be exported; use `save`.")
+    for module in _NEEDS[kind]:
+        if importlib.util.find_spec(module) is None:
+            raise ImportError(
+                f"This export needs {module}: install the '{kind}' extra, pip install '.[{kind}]'."
+            )
+    earlier = path.is_file() and (
+        _SUFFIXES.get(path.suffix.lower()) == kind or not path.stat().st_size
+    )
+    if path.exists() and not (
+        (path / "saved_model.pb").exists() if kind == "savedmodel" else earlier
+    ):
+        raise FileExistsError(f"{path} exists and isn't an earlier export of this kind.")
+    if kind == "litert" and steps is None:
+        steps = graph.usual_steps
+    check_count("steps", 1 if steps is None else steps)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as scratch:
+        target = Path(scratch, "export")
+        _convert(graph, kind, target, steps)
+        attach(target, kind, graph.description())
+        difference = _difference(graph, kind, target, steps or min(graph.usual_steps, 4000))
+        if not difference <= TOLERANCE:
+            raise RuntimeError(
+                f"The export differs from the model by {difference:.2g}, so nothing was written."
+            )
+        if path.is_dir():  # a folder can't replace another in one move; the user's own files stay
+            for file in sorted(target.rglob("*"), key=lambda file: file.name == "saved_model.pb"):
+                place = path / file.relative_to(target)
+                if file.is_file():
+                    place.parent.mkdir(parents=True, exist_ok=True)
+                    file.replace(place)
+        else:
+            target.replace(path)
+    return difference

@@ -1,0 +1,249 @@
+"""What the results of classifiers and of regressors share."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from zoo import report
+from zoo.data.sequences import Sequences
+from zoo.errors import check_choice
+from zoo.estimators.sequence_estimator import SequenceEstimator
+from zoo.files import PathLike
+from zoo.models.allocation import Plan
+from zoo.models.registry import get_spec
+from zoo.report.html import Section
+from zoo.study.design import Design
+from zoo.study.fold_work import Record
+from zoo.study.preferred import can_prefer, preferred_inputs
+from zoo.study.references import RULE
+from zoo.study.result import Result, Scores
+from zoo.tasks.base import Task, require_labels
+from zoo.tasks.scores import METRIC_NAMES
+
+
+class Search(Protocol):
+    best: SequenceEstimator
+    trials: pd.DataFrame
+
+
+class SequenceResult(Result):
+    """Also has `worth`, the score lost when a modality is hidden from a fitted model; `importance`,
+    each channel's mean absolute contribution; and `trials`, the searches of nested tuning.
+
+    `reference_predictions` is to the references what `predictions` is to the models.
+    """
+
+    data: Sequences
+
+    def __init__(
+        self, design: Design, data: Sequences, task: Task, records: list[dict[str, Record]]
+    ) -> None:
+        self.task, self.data, self._labels = task, data, require_labels(data.labels)
+        self.plans: dict[str, Plan] = {}
+        self._held_out: dict[str, tuple[np.ndarray, ...]] = {}  # rows, predictions, decisions
+        self._chosen = pd.Series([fold[RULE]["rule"] for fold in records]).value_counts()
+        rows, frames, extras = [], [], {"worth": [], "importance": [], "trials": []}  # type: ignore[var-annotated]
+        for model in records[0]:
+            parts = []
+            for fold, (_, test) in enumerate(design.splits):
+                key, record = {"model": model, "fold": fold}, records[fold][model]
+                rows.append({**key, **record})
+                if "error" in record:
+                    continue
+                parts.append((test, record["predictions"], self._decided(record, test, design)))
+                rows[-1] |= {
+                    name: value[0]
+                    for name, value in task.scores(self._labels[test], *parts[-1][1:]).items()
+                }
+                frames.append(self._rows(key, *parts[-1]))
+                worth = {"modality": list(record["worth"]), "lost": list(record["worth"].values())}
+                for name, columns in (
+                    ("worth", worth),
+                    ("importance", record["importance"]),
+                    ("trials", record.get("trials")),
+                ):
+                    extras[name] += (
+                        [pd.DataFrame({**key, **columns})]
+                        if columns and any(columns.values())
+                        else []
+                    )
+                if (
+                    (options := record["plan"])
+                    and model not in self.plans
+                    and (plan := get_spec(options["model"]).plan)
+                ):
+                    self.plans[model] = plan(options)
+            if parts:
+                self._held_out[model] = tuple(map(np.concatenate, zip(*parts, strict=True)))
+        every = pd.concat(frames, ignore_index=True)
+        is_model = every["model"].isin(design.settings)
+        self.predictions, self.reference_predictions = (
+            every[is_model],
+            every[~is_model].reset_index(drop=True),
+        )
+        self.worth = _stacked(extras["worth"], ["modality", "lost"])
+        self.importance = _stacked(extras["importance"], ["modality", "channel", "importance"])
+        self.trials = _stacked(extras["trials"], []) if extras["trials"] else None
+        super().__init__(design, rows, task.metrics)
+
+    @abstractmethod
+    def _decided(self, record: Record, test: np.ndarray, design: Design) -> np.ndarray: ...
+
+    @abstractmethod
+    def _task_sentence(self) -> str: ...
+
+    @abstractmethod
+    def _sections(self, feature: str | None) -> list[Section]: ...
+
+    def _rows(
+        self, key: dict[str, object], test: np.ndarray, predictions: np.ndarray, decided: np.ndarray
+    ) -> pd.DataFrame:
+        data, columns = self.data, {**key, "row": test, "id": self.data.ids[test]}
+        columns |= {
+            name: values[test]
+            for name, values in (("group", data.groups), ("end", data.ends))
+            if values is not None
+        }
+        frame = pd.DataFrame(columns | {"label": self._labels[test], "predicted": decided})
+        return frame.join(self.task.frame(predictions))
+
+    def _scores(self, model: str, chosen: np.ndarray | slice, weights: np.ndarray | None) -> Scores:
+        rows, predictions, decided = (
+            part[chosen] for part in self._held_out.get(model, [np.zeros(0, int)] * 3)
+        )
+        if not len(rows):
+            return dict.fromkeys(
+                self.task.metrics, np.full(1 if weights is None else len(weights), np.nan)
+            )
+        return self.task.scores(
+            self._labels[rows], predictions, decided, None if weights is None else weights.T[rows].T
+        )
+
+    def _weighted_scores(self, model: str, weights: np.ndarray) -> Scores:
+        return self._scores(model, slice(None), weights)
+
+    def _scores_of_rows(self, model: str, rows: np.ndarray) -> Scores:
+        held_out = self._held_out.get(model, (np.zeros(0, int),))[0]
+        return self._scores(model, np.flatnonzero(np.isin(held_out, rows, kind="table")), None)
+
+    def _rules(self) -> pd.Series:
+        return self._chosen
+
+    def _groups_by(self, feature: str, bins: int | Sequence[float]) -> pd.Series:
+        data = self.data
+        levels = {
+            name: found
+            for name, found in data.categories.items()
+            if set(found) <= set(data.static_names)
+        }
+        check_choice("feature", feature, ["subject", *levels, *data.static_names])
+        static = pd.DataFrame(data.static, columns=data.static_names, dtype=float)
+        if feature in levels:
+            shown = static[levels[feature]].fillna(0)
+            return (
+                shown.idxmax(axis="columns")
+                .str[len(feature) + 1 :]
+                .where(shown.any(axis="columns"))
+            )
+        if feature not in static:
+            return super()._groups_by(feature, bins)
+        if not isinstance(bins, int):
+            return pd.cut(static[feature], bins)
+        return (
+            pd.qcut(static[feature], bins, duplicates="drop")
+            if static[feature].nunique() > bins
+            else static[feature]
+        )
+
+    def plot_worth(self) -> Figure:
+        return report.plot_worth(self.worth, METRIC_NAMES[self.metrics[0]])
+
+    def plot_importance(self, model: str | None = None) -> Figure:
+        return report.plot_importance(
+            self.importance[self.importance["model"] == self._model(model)]
+        )
+
+    def _frames(self) -> dict[str, pd.DataFrame]:
+        extra = {
+            "worth": self.worth,
+            "importance": self.importance,
+            "trials": self.trials,
+            "references": self.reference_predictions,
+        }
+        return super()._frames() | {k: v for k, v in extra.items() if v is not None and len(v)}
+
+    def _explanations(self) -> list[Section]:
+        sections, explained = [], self.importance["model"].unique().tolist()
+        if len(self.worth):
+            note = (
+                "How much worse the first score is when a modality is hidden from a fitted "
+                "model, with its deviation over folds."
+            )
+            sections.append(Section("What each modality is worth", note, self.plot_worth()))
+        if explained:
+            model = self.best if self.best in explained else explained[0]
+            note = (
+                f"How far each channel moves a held-out prediction of {model} from that "
+                "for typical values, on average."
+            )
+            sections.append(Section("Channel importance", note, self.plot_importance(model)))
+        for model, plan in list(self.plans.items())[:1]:
+            note = "Its widths in the first fold, beside the paper's LSTM on the same inputs."
+            sections.append(
+                Section(
+                    f"Architecture of {model}",
+                    note,
+                    report.plot_architecture(plan),
+                    report.architecture_table(plan),
+                )
+            )
+        return sections
+
+    def save(
+        self, directory: PathLike, *, search: Search | None = None, feature: str | None = None
+    ) -> Path:
+        """Write index.html, which needs no other file, and the frames as CSV.
+
+        `search`, a result of `tuning.search`, adds its trials and its best model's preferred
+        inputs. Scores are broken down by the static `feature`, by default the one with most values.
+        """
+        variety = pd.DataFrame(self.data.static, columns=self.data.static_names).nunique()
+        feature = feature or (variety.idxmax() if variety.any() else None)
+        sections = [
+            *self._opening(self._task_sentence()),
+            *self._sections(feature),
+            *self._explanations(),
+        ]
+        if (trials := self.trials if search is None else search.trials) is not None:
+            note = (
+                "Validation scores of the trials. They chose the model, so "
+                "they are not test scores."
+            )
+            sections.append(Section("The search", note, report.plot_search(trials)))
+        if search is not None and can_prefer(search.best):
+            note = (
+                "The sequences that most raise the tuned model's confidence in each class. They "
+                "show what it responds to, not causes."
+            )
+            sections.append(
+                Section(
+                    "Preferred inputs", note, report.plot_preferred(preferred_inputs(search.best))
+                )
+            )
+        sections.append(
+            Section("The data", f"{self.data.describe()}.", report.plot_overview(self.data))
+        )
+        return self._write(directory, sections)
+
+
+def _stacked(frames: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
+    return (
+        pd.concat(frames, ignore_index=True)
+        if frames
+        else pd.DataFrame(columns=["model", "fold", *columns])
+    )

@@ -1,0 +1,1 @@
+"""Classes, numbers and preferences: their targets, folds, scores and calibration."""

@@ -1,0 +1,109 @@
+"""What is predicted, so that training, searches and studies are written once."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from zoo.tasks.calibration import Calibration
+
+ClassWeight = str | dict[object, float] | None
+
+
+class Task(ABC):
+    """Targets, a model's outputs and its predictions are all (rows, columns) arrays."""
+
+    name: ClassVar[str]
+    metrics: ClassVar[tuple[str, ...]]  # the first one decides
+    score_name: ClassVar[str]
+
+    @property
+    @abstractmethod
+    def columns(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def loss(self) -> str | dict[str, object]:
+        """The loss of a network's head, as `keras.losses.get` takes it."""
+
+    @abstractmethod
+    def targets(self, labels: np.ndarray | None) -> np.ndarray:
+        """What a model learns: one-hot classes, or scaled numbers."""
+
+    @abstractmethod
+    def strata(self, labels: np.ndarray | None) -> np.ndarray | None:
+        """What every side of a split must hold each of."""
+
+    @abstractmethod
+    def weights(
+        self, targets: np.ndarray, class_weight: ClassWeight, given: np.ndarray
+    ) -> np.ndarray:
+        """Each row's weight in the loss, from the `given` ones."""
+
+    @abstractmethod
+    def head_targets(self, targets: np.ndarray) -> np.ndarray:
+        """In the form that a network's head gives."""
+
+    @abstractmethod
+    def from_head(self, head: np.ndarray) -> np.ndarray:
+        """A head's values as outputs, the scale on which calibration is linear."""
+
+    @abstractmethod
+    def calibrate(
+        self, outputs: np.ndarray, targets: np.ndarray, priors: np.ndarray
+    ) -> Calibration:
+        """Fit to held-out rows. `priors` are the mean targets of all the data."""
+
+    @abstractmethod
+    def estimates(self, outputs: np.ndarray) -> np.ndarray:
+        """Calibrated outputs on the scale of the targets, on which models are averaged."""
+
+    @abstractmethod
+    def outputs_for(self, estimates: np.ndarray) -> np.ndarray:
+        """The inverse of `estimates`."""
+
+    @abstractmethod
+    def error(self, estimates: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
+        """The mean loss that a blend lowers, and its gradient."""
+
+    @abstractmethod
+    def predictions(self, estimates: np.ndarray) -> np.ndarray:
+        """Probabilities, or numbers in the labels' unit."""
+
+    @abstractmethod
+    def decide(self, predictions: np.ndarray, threshold: float | None) -> np.ndarray:
+        """The predicted labels."""
+
+    def threshold(
+        self, labels: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None = None
+    ) -> float | None:
+        return None
+
+    @abstractmethod
+    def score(self, labels: np.ndarray, predictions: np.ndarray) -> float:
+        """What trials are ranked by. Higher is better, and 1 is perfect."""
+
+    @abstractmethod
+    def merit(self, score: float) -> float:
+        """A score for the allocation rule: 0.5 at chance or below, and 1 if perfect."""
+
+    @abstractmethod
+    def scores(
+        self,
+        labels: np.ndarray,
+        predictions: np.ndarray,
+        decided: np.ndarray,
+        weights: np.ndarray | None = None,
+    ) -> dict[str, np.ndarray]:
+        """Every metric, for each row of (samples, rows) `weights`; by default one row of ones."""
+
+    @abstractmethod
+    def frame(self, predictions: np.ndarray) -> pd.DataFrame:
+        """The columns that a table of predictions has besides the predicted label."""
+
+
+def require_labels(labels: np.ndarray | None) -> np.ndarray:
+    if labels is None:
+        raise ValueError("The data has no labels. Give them to Sequences, or as fit(data, y).")
+    return labels

@@ -1,0 +1,113 @@
+"""Numbers as targets."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from zoo.tasks import scores
+from zoo.tasks.base import ClassWeight, Task, require_labels
+from zoo.tasks.calibration import Calibration
+
+_SMOOTHING = 0.02  # of the absolute error near 0, in standard deviations
+_HUBER_DELTA = 0.1  # likewise; so training seeks the median, as the absolute error does
+
+
+def as_numbers(labels: np.ndarray | None) -> np.ndarray:
+    try:
+        values = np.asarray(require_labels(labels), float)
+    except (TypeError, ValueError) as error:
+        if labels is None:
+            raise
+        raise ValueError(
+            f"Regression needs numbers as labels ({error}). Use zoo.Classifier."
+        ) from None
+    if not np.isfinite(values).all():
+        raise ValueError("The labels hold an infinite value.")
+    return values
+
+
+@dataclass(frozen=True)
+class Regression(Task):
+    centre: float
+    scale: float
+
+    name = "regression"
+    metrics = scores.NUMBER_METRICS
+    score_name = "Share of the absolute error removed"
+
+    @classmethod
+    def of(cls, labels: np.ndarray | None) -> "Regression":
+        values = as_numbers(labels)
+        if values.min() == values.max():
+            raise ValueError(f"Every label is {values[0]:g}, so there is nothing to learn.")
+        return cls(float(values.mean()), float(values.std()))
+
+    @property
+    def columns(self) -> int:
+        return 1
+
+    @property
+    def loss(self) -> dict[str, object]:
+        return {"class_name": "Huber", "config": {"delta": _HUBER_DELTA}}
+
+    def targets(self, labels: np.ndarray | None) -> np.ndarray:
+        return ((as_numbers(labels) - self.centre) / self.scale).astype(np.float32)[:, None]
+
+    def strata(self, labels: np.ndarray | None) -> None:
+        return None
+
+    def weights(
+        self, targets: np.ndarray, class_weight: ClassWeight, given: np.ndarray
+    ) -> np.ndarray:
+        return given
+
+    def head_targets(self, targets: np.ndarray) -> np.ndarray:
+        return targets
+
+    def from_head(self, head: np.ndarray) -> np.ndarray:
+        return head
+
+    def calibrate(
+        self, outputs: np.ndarray, targets: np.ndarray, priors: np.ndarray
+    ) -> Calibration:
+        """None is fitted: a few held-out subjects' own levels would shift every prediction."""
+        return Calibration(1.0, np.zeros(1), self.error(outputs, targets)[0])
+
+    def estimates(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs
+
+    def outputs_for(self, estimates: np.ndarray) -> np.ndarray:
+        return estimates
+
+    def error(self, estimates: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
+        sizes = np.hypot(estimates - targets, _SMOOTHING)
+        return float(sizes.mean()), (estimates - targets) / sizes / len(targets)
+
+    def predictions(self, estimates: np.ndarray) -> np.ndarray:
+        return self.centre + self.scale * estimates
+
+    def decide(self, predictions: np.ndarray, threshold: float | None) -> np.ndarray:
+        return predictions[:, 0]
+
+    def score(self, labels: np.ndarray, predictions: np.ndarray) -> float:
+        """1 less the absolute error as a share of that of always saying the training mean."""
+        values = as_numbers(labels)
+        plain = max(float(abs(values - self.centre).mean()), 1e-6 * self.scale)
+        return float(1 - abs(values - predictions[:, 0]).mean() / plain)
+
+    def merit(self, score: float) -> float:
+        return 0.5 + 0.5 * max(0.0, score)
+
+    def scores(
+        self,
+        labels: np.ndarray,
+        predictions: np.ndarray,
+        decided: np.ndarray,
+        weights: np.ndarray | None = None,
+    ) -> dict[str, np.ndarray]:
+        weights = np.ones((1, len(labels))) if weights is None else weights
+        return scores.number_scores(as_numbers(labels), predictions[:, 0], weights)
+
+    def frame(self, predictions: np.ndarray) -> pd.DataFrame:
+        return pd.DataFrame(index=range(len(predictions)))

@@ -1,0 +1,1 @@
+"""The one trainer, its batches, and what a fit leaves behind."""

@@ -1,0 +1,76 @@
+"""Mixing fitted models, with weights learnt from their held-out predictions."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import minimize
+
+from zoo.data.sequences import Sequences
+from zoo.tasks.base import Task, require_labels
+from zoo.training.fitted import Fitted
+
+_LEAST_WEIGHT = 0.03
+
+
+def _best_shares(task: Task, estimates: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    def error(shares: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = task.error(np.tensordot(shares, estimates, 1), targets)
+        return value, np.tensordot(estimates, gradient, 2)
+
+    count = len(estimates)
+    whole = {"type": "eq", "fun": lambda shares: shares.sum() - 1, "jac": np.ones_like}
+    best = minimize(
+        error, np.full(count, 1 / count), jac=True, bounds=[(0, 1)] * count, constraints=whole
+    )
+    return np.clip(best.x, 0, 1)
+
+
+def learn_weights(
+    task: Task, estimates: Sequence[np.ndarray], held_out: Sequences, seed: int | None
+) -> np.ndarray:
+    """Shares that sum to 1, averaged over random halves of the subjects, which steadies them."""
+    rng, stacked = np.random.default_rng(seed), np.array(estimates)
+    targets, subjects = task.targets(held_out.labels), held_out.subject_numbers()
+    subjects = subjects if subjects.max() >= 3 else np.arange(len(subjects))
+    halves = [rng.permutation(subjects.max() + 1)[subjects] % 2 for _ in range(8)]
+    each = [
+        _best_shares(task, stacked[:, half == side], targets[half == side])
+        for half in halves
+        for side in (0, 1)
+    ]
+    shares = np.mean(each, axis=0)
+    shares[shares < min(_LEAST_WEIGHT, shares.max())] = 0
+    return shares / shares.sum()
+
+
+def mix(
+    parts: Sequence[Sequence[Fitted]],
+    shares: np.ndarray,
+    estimates: Sequence[np.ndarray],
+    held_out: Sequences,
+) -> Fitted:
+    """A part is one model's fits, such as one for each fold; `estimates` are its for `held_out`."""
+    task, labels = parts[0][0].task, require_labels(held_out.labels)
+    members = [
+        replace(member, weight=float(share) / len(fits) / len(fit.members))
+        for fits, share in zip(parts, shares, strict=True)
+        for fit in fits
+        for member in fit.members
+    ]
+    outputs, targets = (
+        task.outputs_for(np.tensordot(shares / shares.sum(), estimates, 1)),
+        task.targets(labels),
+    )
+    calibration = task.calibrate(outputs, targets, targets.mean(axis=0))
+    predictions = task.predictions(task.estimates(calibration(outputs)))
+    return replace(
+        parts[0][0],
+        members=members,
+        calibration=calibration,
+        threshold=task.threshold(labels, predictions),
+        errors=np.sort(abs(labels.astype(float) - predictions[:, 0]))
+        if task.columns == 1
+        else None,
+        validation_score=task.score(labels, predictions),
+    )

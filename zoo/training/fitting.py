@@ -1,0 +1,215 @@
+"""Fitting a recipe to sequences: prepare, train with early stopping, and calibrate."""
+
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+
+from zoo.data.ranges import Ranges
+from zoo.data.schema import Schema
+from zoo.data.sequences import Sequences
+from zoo.models.baseline import Baseline, Examples
+from zoo.models.registry import build
+from zoo.options import Options
+from zoo.tasks.base import Task, require_labels
+from zoo.tasks.calibration import Calibration
+from zoo.tasks.folds import Split
+from zoo.tasks.splitting import make_folds, one_subject, validation_split
+from zoo.training.choices import choose_inputs, network_options
+from zoo.training.fitted import Fitted, Member
+from zoo.training.network import Network
+from zoo.training.recipe import Recipe
+from zoo.training.sampling import thinned
+from zoo.training.settings import Settings
+from zoo.training.trainer import Run
+from zoo.training.weights import named_weights, restore_weights
+from zoo.transforms.preparation import Preparation
+from zoo.transforms.scaling import Scaler
+
+_PLENTY = 10_000  # sequences, past which a baseline isn't fitted again for its validation rows
+_ENOUGH_FOR_INTERVALS = 500  # held-out subjects; with fewer, the coverage would vary by 3 points
+_INTERVAL_FOLDS = 3
+
+
+@dataclass(frozen=True)
+class Training:
+    """Labelled data that has been prepared for one recipe."""
+
+    recipe: Recipe[Settings]
+    task: Task
+    preparation: Preparation
+    examples: Examples
+    stands_for: np.ndarray  # each row's weight before classes are balanced
+    options: Options
+
+    @property
+    def priors(self) -> np.ndarray:
+        return self.stands_for @ self.examples.targets / self.stands_for.sum()
+
+    @property
+    def labels(self) -> np.ndarray:
+        return require_labels(self.examples.data.labels)
+
+    def split(self, seed: int) -> Split | None:
+        share = self.recipe.settings.validation
+        return (
+            validation_split(self.examples.data, self.task.strata(self.labels), share, seed)
+            if share
+            else None
+        )
+
+
+def prepare(
+    recipe: Recipe[Settings],
+    data: Sequences,
+    task: Task,
+    seed: int | None,
+    sample_weight: np.ndarray | None = None,
+    start: Member | None = None,
+) -> Training:
+    """With `start`, its preparation and shapes are kept."""
+    given = np.ones(len(data)) if sample_weight is None else sample_weight
+    data, given = (data, given) if given.all() else (data[given > 0], given[given > 0])
+    rows, stands_for = thinned(data, task.targets(data.labels), seed)
+    data, given = data[rows] if len(rows) < len(data) else data, given[rows] * stands_for
+    targets, options = task.targets(data.labels), recipe.options
+    weights = task.weights(targets, recipe.settings.class_weight, given)
+    if start is not None:
+        preparation, prepared = start.preparation, start.preparation.in_blocks(data)
+    else:
+        inputs = choose_inputs(recipe, data, task)
+        preparation, prepared = Preparation.fit(data, inputs)
+        if recipe.spec.kind == "network":
+            options = network_options(recipe, data, prepared, inputs, task)
+    examples = Examples(prepared, targets, weights / weights.mean())
+    return Training(recipe, task, preparation, examples, given, options)
+
+
+def check_buildable(training: Training) -> None:
+    """Bad options and too small a budget fail here, before anything slow."""
+    spec, options = training.recipe.spec, training.options
+    if spec.kind == "baseline":
+        spec.builder(**options)
+    elif spec.plan:
+        spec.plan(options)
+    else:
+        build(spec.name, **options)
+
+
+def new_network(training: Training, seed: int, start: Network | None = None) -> Network:
+    recipe, longest = training.recipe, training.examples.data.shape[1]
+    options = start.options if start else {**training.options, "seed": seed}
+    network = Network(recipe.spec, options, training.task, longest, recipe.settings.device)
+    if start:
+        restore_weights(recipe.spec, network.model, named_weights(recipe.spec, start.model), None)
+        network.history = start.history
+    elif recipe.settings.small_start:
+        network.shrink_start()
+    return network
+
+
+def fit_member(
+    training: Training,
+    split: Split | None,
+    run: Run,
+    start: Network | None = None,
+    refit: bool = True,
+) -> tuple[Member, np.ndarray]:
+    """The member, and its estimates for the validation rows, or without any for all rows."""
+    recipe, task, examples = training.recipe, training.task, training.examples
+    train, validation = (examples[split[0]], examples[split[1]]) if split else (examples, None)
+    seed, settings = run.seed or 0, recipe.settings
+    learner: Network | Baseline
+    if recipe.spec.kind == "network":
+        learner = new_network(training, seed, start)
+        learner.fit(train, validation, training.priors, settings, run)
+    else:
+        learner = recipe.spec.builder(**training.options)
+        learner.fit(train, validation, seed)
+    checked = validation or examples
+    outputs, calibration = learner.outputs(checked.data), Calibration.none(task.columns)
+    if (settings.calibrate and split) or not getattr(learner, "gives_probabilities", True):
+        calibration = task.calibrate(outputs, checked.targets, training.priors)
+    # A baseline has no early stopping to hold rows back for; but members must differ.
+    if (
+        isinstance(learner, Baseline)
+        and split
+        and refit
+        and len(examples) < _PLENTY
+        and recipe.ensemble == 1
+    ):
+        learner.fit(examples, None, seed)
+    member = Member(recipe.spec.name, asdict(settings), training.preparation, learner, calibration)
+    return member, task.estimates(calibration(outputs))
+
+
+def _held_out_errors(
+    training: Training, rows: np.ndarray, predictions: np.ndarray, run: Run, start: Network | None
+) -> np.ndarray:
+    """The sizes of held-out errors. Where the validation subjects are few, folds add everyone's."""
+    data, task = training.examples.data, training.task
+    subjects = data.subject_numbers()
+    few = len(np.unique(subjects[rows])) < _ENOUGH_FOR_INTERVALS
+    if (
+        few
+        and training.recipe.settings.intervals
+        and (subjects.max() + 1 >= _INTERVAL_FOLDS or one_subject(data))
+    ):
+        splits, quiet = (
+            make_folds(data, None, _INTERVAL_FOLDS, run.seed),
+            replace(run, callbacks=()),
+        )
+        estimates = [fit_member(training, split, quiet, start, refit=False)[1] for split in splits]
+        rows, predictions = (
+            np.concatenate([test for _, test in splits]),
+            task.predictions(np.vstack(estimates)),
+        )
+    return np.sort(abs(training.labels[rows].astype(float) - predictions[:, 0]))
+
+
+def typical_values(data: Sequences, robust: bool) -> dict[str, Scaler]:
+    sample = data[:: int(data.lengths.sum() * data.shape[2]) // 2_000_000 + 1]
+    scalers = {name: Scaler.fit(track.flat(), robust) for name, track in sample.tracks.items()}
+    return scalers | {"static": Scaler.fit(sample.static, robust)}
+
+
+def fit_prepared(
+    training: Training, data: Sequences, run: Run, start: Fitted | None = None
+) -> Fitted:
+    """`data` is what `training` was prepared from. `start` is a fit to go on from."""
+    recipe, task = training.recipe, training.task
+    starts = [member.learner for member in start.members] if start else [None] * recipe.ensemble
+    networks = [learner if isinstance(learner, Network) else None for learner in starts]
+    seeds = np.random.default_rng(run.seed).integers(2**31, size=len(starts)).tolist()
+    splits = [training.split(seed) for seed in seeds]
+    results = [
+        fit_member(training, split, replace(run, seed=seed), network)
+        for split, seed, network in zip(splits, seeds, networks, strict=True)
+    ]
+    rows = np.concatenate(
+        [split[1] if split else np.arange(len(training.examples)) for split in splits]
+    )
+    labels, predictions = (
+        training.labels[rows],
+        task.predictions(np.vstack([e for _, e in results])),
+    )
+    held_out, schema = all(splits), Schema.of(data)
+    if start:
+        ranges = {
+            name: Ranges.covering(start.schema.ranges.get(name), new)
+            for name, new in schema.ranges.items()
+        }
+        schema = replace(start.schema, ranges=ranges)
+    regresses = training.examples.regresses
+    return Fitted(
+        task,
+        schema,
+        [member for member, _ in results],
+        start.typical if start else typical_values(data, recipe.settings.scaling == "robust"),
+        threshold=task.threshold(labels, predictions, training.stands_for[rows]),
+        errors=_held_out_errors(training, rows, predictions, run, networks[0])
+        if regresses and held_out
+        else None,
+        validation_score=task.score(labels, predictions) if held_out else None,
+        scores=start.scores if start else recipe.options.get("scores"),
+        source=data.source or (start.source if start else None),
+    )

@@ -1,0 +1,114 @@
+"""A registered Keras model, trained on and run over prepared sequences."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import keras
+import numpy as np
+
+from zoo.data.sequences import Sequences
+from zoo.engine.device import compiles_each_shape, placed_on
+from zoo.engine.workbench import compiled_like, copy_variables
+from zoo.models.baseline import Examples
+from zoo.models.registry import build, get_spec, trainable_parameters
+from zoo.models.spec import ModelSpec
+from zoo.options import Options
+from zoo.tasks.base import Task
+from zoo.training.batches import prediction_rows, training_batches
+from zoo.training.settings import Settings
+from zoo.training.trainer import Batch, History, Run, Schedule, train
+
+_LEAST_PATIENCE_BATCHES = 80  # a few epochs of a small set are too few batches to judge by
+
+
+class Network:
+    """`options` are all of `zoo.build`'s arguments."""
+
+    def __init__(
+        self, spec: ModelSpec, options: Options, task: Task, longest: int, device: str
+    ) -> None:
+        self.name, self.options, self.task = spec.name, options, task
+        self.longest, self.device, self.history = longest, device, History()
+        with placed_on(device):
+            self.model = build(spec.name, **options)
+
+    @property
+    def spec(self) -> ModelSpec:
+        return get_spec(self.name)
+
+    @property
+    def parameters(self) -> int:
+        return trainable_parameters(self.model)
+
+    def _outputs(self, model: keras.Model, data: Sequences) -> np.ndarray:
+        head = np.empty((len(data), model.output_shape[-1]))
+        for rows, steps in prediction_rows(
+            data.lengths, self.longest if compiles_each_shape(model) else None
+        ):
+            whole = len(rows) == len(data) and not compiles_each_shape(model)
+            head[slice(None) if whole else rows] = model.predict_on_batch(
+                (data if whole else data[rows]).inputs(steps)
+            )
+        return self.task.from_head(head)
+
+    def outputs(self, data: Sequences) -> np.ndarray:
+        with placed_on(self.device):
+            return self._outputs(self.model, data)
+
+    def shrink_start(self) -> None:
+        """A short training never unlearns the random function that full-sized kernels begin as."""
+        kernels = [weight for weight in self.model.trainable_weights if weight.ndim == 2]
+        for weight in kernels:
+            weight.assign(weight.numpy() * (0.05 if weight is kernels[-1] else 0.3))
+
+    def fit(
+        self,
+        examples: Examples,
+        validation: Examples | None,
+        priors: np.ndarray,
+        settings: Settings,
+        run: Run,
+    ) -> None:
+        """Keep the weights of the epoch with the best calibrated validation loss."""
+        size = settings.batch_size or int(np.clip(len(examples) // 32, 32, 256))
+        patience = settings.patience and max(
+            settings.patience, _LEAST_PATIENCE_BATCHES // -(-len(examples) // size)
+        )
+
+        def loss(held_out: Examples, model: keras.Model) -> dict[str, float]:
+            outputs = self._outputs(model, held_out.data)
+            return {"val_loss": self.task.calibrate(outputs, held_out.targets, priors).loss}
+
+        judge = None if validation is None else partial(loss, validation)
+        self.train(
+            lambda: [examples], judge, replace(settings, batch_size=size, patience=patience), run
+        )
+
+    def train(
+        self,
+        epoch_examples: Callable[[], list[Examples]],
+        judge: Callable[[keras.Model], dict[str, float]] | None,
+        settings: Settings,
+        run: Run,
+    ) -> None:
+        rng, size = np.random.default_rng(run.seed), settings.batch_size or 1
+        rebuild = partial(build, self.spec.name, **self.options) if self.spec.built_in else None
+
+        def batches() -> Iterator[Batch]:
+            for examples in epoch_examples():
+                each = training_batches(
+                    examples, -(-len(examples) // size), settings, rng, compiles_each_shape(model)
+                )
+                yield from ((x, self.task.head_targets(y), weights) for x, y, weights in each)
+
+        loss = keras.losses.get(self.task.loss)
+        schedule = Schedule(settings.epochs, settings.patience, settings.averaging)
+        with (
+            placed_on(self.device),
+            compiled_like(self.model, settings.learning_rate, loss, rebuild, self.device) as model,
+        ):
+            self.history = self.history + train(
+                model, batches, judge and partial(judge, model), schedule, run
+            )
+            copy_variables(model, self.model)

@@ -1,0 +1,1 @@
+"""From raw values to a model's inputs, with statistics from the training rows only."""

@@ -1,0 +1,126 @@
+"""What every transform is, and the padded form that its maths works on."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import TypeVar
+
+import numpy as np
+
+from zoo.data import ragged
+from zoo.data.sequences import Sequences
+from zoo.data.tracks import Track
+from zoo.engine.tensors import ARRAYS, NAN, Tensor, TensorOps
+from zoo.kernels.threads import run_shares, thread_count
+
+_BLOCK_VALUES = 250_000  # a block's temporaries then stay in the processor's cache
+_WORK_A_VALUE = 100
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Each modality as (batch, channels, time), NaN after its (batch,) length."""
+
+    signals: dict[str, Tensor]
+    lengths: dict[str, Tensor]
+    static: Tensor
+    features: Tensor | None = None
+
+    def each(self, change: Callable[[str, Tensor], Tensor]) -> "Batch":
+        return replace(self, signals={name: change(name, x) for name, x in self.signals.items()})
+
+    def padded(self, xp: TensorOps) -> "Batch":
+        return self.each(
+            lambda m, x: xp.where(xp.steps(x) < self.lengths[m][:, None, None], x, NAN)
+        )
+
+
+class Transform:
+    """A fitted step from raw values towards a model's inputs.
+
+    A subclass is a dataclass of its state, with a `fit` class method. `apply` is its maths, which
+    runs on NumPy arrays when fitting and predicting, and on tensors inside an export.
+    """
+
+    def apply(self, batch: Batch, xp: TensorOps) -> Batch:
+        raise NotImplementedError
+
+    def renamed(self, channels: dict[str, list[str]]) -> dict[str, list[str]]:
+        """The names of the channels that come out."""
+        return channels
+
+    def __call__(self, data: Sequences) -> Sequences:
+        def tracks_of(batch: Batch) -> dict[str, Track]:
+            batch = self.apply(batch, ARRAYS)
+            return {name: _track_of(x, batch.lengths[name]) for name, x in batch.signals.items()}
+
+        parts, order = in_blocks(data, tracks_of)
+        tracks = {name: joined([part[name] for part in parts])[order] for name in data.tracks}
+        return data.replace(tracks=tracks, channels=self.renamed(data.channels))
+
+
+def _track_of(x: np.ndarray, lengths: np.ndarray) -> Track:
+    x = x.transpose(0, 2, 1)
+    full = (lengths == x.shape[1]).all()
+    rows = x.reshape(-1, x.shape[2]) if full else x[np.arange(x.shape[1]) < lengths[:, None]]
+    return Track.of(rows, lengths)
+
+
+def joined(tracks: list[Track]) -> Track:
+    if len(tracks) == 1:
+        return tracks[0]
+    lengths = np.concatenate([track.lengths for track in tracks])
+    return Track.of(np.concatenate([track.flat() for track in tracks]), lengths)
+
+
+def batch_of(tracks: Mapping[str, Track], static: np.ndarray) -> Batch:
+    signals = {m: np.ascontiguousarray(t.padded().transpose(0, 2, 1)) for m, t in tracks.items()}
+    return Batch(signals, {name: track.lengths for name, track in tracks.items()}, static)
+
+
+def batch_from_tensors(
+    inputs: Mapping[str, Tensor], paces: Mapping[str, float], xp: TensorOps
+) -> Batch:
+    """From raw (batch, time, channels) inputs, trimmed as `Sequences` would trim them."""
+    signals, slowest = (
+        {name: xp.swapaxes(inputs[name], 1, 2) for name in paces},
+        min(paces.values()),
+    )
+    leads, ends = [], {}
+    for name, x in signals.items():
+        seen, steps = (
+            xp.sum(xp.floats(xp.logical_not(xp.isnan(x))), axis=1) > 0,
+            xp.floats(xp.steps(x)),
+        )
+        leads.append(
+            xp.floor(xp.min(xp.where(seen, steps, 1e7), axis=1) * slowest / paces[name] + 1e-4)
+        )
+        ends[name] = xp.max(xp.where(seen, steps + 1, 0.0), axis=1)
+    lead, last = reduce(xp.minimum, leads), reduce(xp.maximum, ends.values())
+    lead, lengths = xp.where(last > 0, lead, 0.0), {}
+    for name, x in signals.items():
+        skipped = xp.floor(lead * paces[name] / slowest + 1e-4)
+        end = last if slowest == 1 else ends[name]
+        lengths[name] = xp.integers(xp.maximum(end - skipped, 0.0))
+        places = (
+            xp.steps(x) + xp.integers(skipped)[:, None, None] + np.zeros((x.shape[1], 1), np.int32)
+        )
+        signals[name] = xp.pick(x, places)
+    return Batch(signals, lengths, inputs.get("static")).padded(xp)
+
+
+def in_blocks(data: Sequences, work: Callable[[Batch], Result]) -> tuple[list[Result], np.ndarray]:
+    """`work` on blocks of similar length, on all cores; and the order that undoes the blocks'."""
+    sizes = sum(track.lengths * track.width for track in data.tracks.values())
+    blocks = ragged.batches_by_length(np.asarray(sizes), _BLOCK_VALUES)
+    threads, results = min(len(blocks), thread_count(_WORK_A_VALUE * np.sum(sizes))), {}
+
+    def job(share: int) -> None:
+        for number in range(share, len(blocks), threads):
+            tracks = {name: track[blocks[number]] for name, track in data.tracks.items()}
+            with np.errstate(all="ignore"):
+                results[number] = work(batch_of(tracks, data.static[blocks[number]]))
+
+    run_shares(job, threads)
+    return [results[number] for number in range(len(blocks))], np.argsort(np.concatenate(blocks))

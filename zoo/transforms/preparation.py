@@ -1,0 +1,117 @@
+"""The chain of transforms that one model needs, chosen from the shape of the data."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from zoo.data.sequences import Sequences
+from zoo.engine.tensors import TensorOps
+from zoo.transforms.base import Batch, Transform, joined
+from zoo.transforms.gaps import GapFilling
+from zoo.transforms.scaling import Scaling, WindowScaling
+from zoo.transforms.steps import Magnitudes, Summaries
+from zoo.transforms.window_features import WindowFeatures, dense_segments
+
+# What a model reads: one grid of scaled steps, each modality at its own rate, or window features
+# alone, scaled or as they are.
+Reads = Literal["steps", "signals", "scaled features", "features"]
+_BLOCK_VALUES, _FITTING_VALUES = 8_000_000, 20_000_000
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """How a model's inputs are made. No value is "auto" here."""
+
+    reads: Reads
+    scaling: str
+    fill: str
+    gaps: str
+    front_end: str
+    strides: dict[str, float]
+    normalise: bool
+    features: str  # "none", "summaries" or "all"
+
+
+def sizes_of(data: Sequences) -> np.ndarray:
+    return np.sum([track.lengths * track.width for track in data.tracks.values()], axis=0)
+
+
+def blocks_of(data: Sequences) -> list[np.ndarray]:
+    """Runs of sequences that are small enough to copy out of their recordings."""
+    ends = np.flatnonzero(np.diff(np.cumsum(sizes_of(data)) // _BLOCK_VALUES)) + 1
+    return np.split(np.arange(len(data)), ends)
+
+
+@dataclass(frozen=True)
+class Preparation:
+    transforms: list[Transform]
+    keeps_steps: bool
+
+    @classmethod
+    def fit(cls, data: Sequences, inputs: Inputs) -> tuple["Preparation", Sequences]:
+        """The preparation, and `data` prepared."""
+        share = _FITTING_VALUES / max(1, sizes_of(data).sum())
+        chosen = np.random.default_rng(0).random(len(data)) < max(share, 200 / len(data))
+        sample = data if chosen.all() else data[chosen]
+        transforms: list[Transform] = []
+
+        def add(transform: Transform) -> None:
+            nonlocal sample
+            transforms.append(transform)
+            sample = transform(sample)
+
+        segments = dense_segments(sample) if inputs.features == "all" else {}
+        magnitudes = Magnitudes.fit(sample)
+        dense = segments or inputs.front_end != "none" or inputs.reads == "signals"
+        if dense and any(magnitudes.vectors.values()):
+            add(magnitudes)
+        if inputs.features != "none":
+            add(whole := WindowFeatures(segments, inputs.features == "all"))
+            if whole.trends and sample.features is not None:
+                transforms[-1] = whole = whole.pruned(sample.features)
+                sample = sample.replace(features=sample.features[:, whole.kept])
+        keeps_steps = inputs.reads in ("steps", "signals")
+        if not keeps_steps:
+            sample = sample.replace(tracks={})
+        if inputs.normalise:
+            add(WindowScaling())
+        if inputs.front_end == "summaries":
+            add(Summaries(inputs.strides, levels=inputs.features == "none"))
+        if inputs.reads != "features":
+            add(Scaling.fit(sample, inputs.scaling == "robust"))
+        if keeps_steps:
+            add(GapFilling.fit(sample, inputs.gaps, inputs.fill == "forward"))
+        preparation = cls(transforms, keeps_steps)
+        return preparation, sample if chosen.all() else preparation.in_blocks(data)
+
+    def __call__(self, data: Sequences) -> Sequences:
+        """`data` must already follow the schema."""
+        for transform in self.transforms:
+            data = transform(data)
+            if not self.keeps_steps and data.features is not None:
+                data = data.replace(tracks={})
+        return data
+
+    def in_blocks(self, data: Sequences) -> Sequences:
+        """The same, without ever holding more than a block's intermediate values."""
+        parts = [self(data[rows]) for rows in blocks_of(data)]
+        if len(parts) == 1:
+            return parts[0]
+        tracks = {
+            name: joined([part.tracks.pop(name) for part in parts])
+            for name in list(parts[0].tracks)
+        }
+        tables = [part.features for part in parts if part.features is not None]
+        return data.replace(
+            tracks=tracks,
+            channels=parts[0].channels,
+            rates=parts[0].rates,
+            static=np.concatenate([part.static for part in parts]),
+            features=np.concatenate(tables) if tables else None,
+        )
+
+    def apply(self, batch: Batch, xp: TensorOps) -> Batch:
+        for transform in self.transforms:
+            batch = transform.apply(batch, xp)
+        return batch

@@ -1,0 +1,115 @@
+"""Putting channels, static features and window features on one scale."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from zoo.data.sequences import Sequences
+from zoo.data.tracks import Track
+from zoo.engine.tensors import Tensor, TensorOps
+from zoo.kernels import features
+from zoo.layers.front_ends import mean_of
+from zoo.transforms.base import Batch, Transform
+
+_KNEE = 2.0
+_MOST_ROWS = 400_000
+
+
+@dataclass(frozen=True)
+class Scaler:
+    """Standard: mean and deviation. Robust: median and percentile range, with compressed tails."""
+
+    centre: np.ndarray
+    scale: np.ndarray
+    robust: bool
+
+    @classmethod
+    def fit(cls, values: np.ndarray, robust: bool) -> "Scaler":
+        centre, scale = np.zeros(values.shape[1]), np.full(values.shape[1], np.inf)
+        for index, column in enumerate(values.T):
+            seen = column[~np.isnan(column)].astype(float)
+            if not len(seen):
+                continue
+            centre[index], spread = seen.mean(), seen.std()
+            if robust:
+                sample = seen[:: len(seen) // _MOST_ROWS * 2 + 1]
+                low, middle, high = np.percentile(sample, [16, 50, 84])  # ±1 deviation if normal
+                if high - low > 1e-4 * spread:
+                    centre[index], spread = middle, (high - low) / 2
+            # An infinite scale silences a channel from which nothing could be learned.
+            scale[index] = spread if seen.max() > seen.min() else np.inf
+        return cls(centre, scale, robust)
+
+    @property
+    def knee(self) -> float:
+        return _KNEE if self.robust else np.inf
+
+    def apply(self, x: Tensor, xp: TensorOps) -> Tensor:
+        """On the last axis. NaN stays NaN."""
+        z = (x - self.centre.astype(np.float32)) * (1 / self.scale).astype(np.float32)
+        if not self.robust:
+            return z
+        beyond = xp.maximum(xp.abs(z) - _KNEE, 0.0)
+        return xp.where(xp.isnan(x), x, xp.clip(z, -_KNEE, _KNEE) + xp.sign(z) * xp.log(1 + beyond))
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        """`apply` for (rows, columns) in one pass, since every prediction waits for it."""
+        values = np.ascontiguousarray(values, np.float32)
+        if not values.shape[1:] == self.centre.shape == self.scale.shape:
+            raise ValueError(f"Expected {len(self.centre)} columns; got {values.shape[1]}.")
+        return features.standardise(values, self.centre, self.scale, self.knee)
+
+    def filled(self, values: np.ndarray) -> np.ndarray:
+        """Scaled, with a missing value read as the typical one."""
+        scaled = self(values)
+        scaled[np.isnan(scaled)] = 0
+        return scaled
+
+    def apply_filled(self, x: Tensor, xp: TensorOps) -> Tensor:
+        return xp.where(xp.isnan(x), 0.0, self.apply(x, xp))
+
+    def invert(self, z: np.ndarray) -> np.ndarray:
+        beyond = np.maximum(abs(z) - self.knee, 0)
+        z = z + np.sign(z) * (np.expm1(beyond) - beyond)
+        return self.centre + z * np.where(np.isinf(self.scale), 0, self.scale)
+
+
+@dataclass(frozen=True)
+class Scaling(Transform):
+    signals: dict[str, Scaler]
+    static: Scaler
+    features: Scaler | None
+
+    @classmethod
+    def fit(cls, data: Sequences, robust: bool) -> "Scaling":
+        signals = {name: Scaler.fit(track.flat(), robust) for name, track in data.tracks.items()}
+        whole = None if data.features is None else Scaler.fit(data.features, True)
+        return cls(signals, Scaler.fit(data.static, robust), whole)
+
+    def apply(self, batch: Batch, xp: TensorOps) -> Batch:
+        batch = batch.each(
+            lambda m, x: xp.swapaxes(self.signals[m].apply(xp.swapaxes(x, 1, 2), xp), 1, 2)
+        )
+        static = (
+            self.static.apply_filled(batch.static, xp) if len(self.static.centre) else batch.static
+        )
+        whole = self.features and self.features.apply_filled(batch.features, xp)
+        return replace(batch, static=static, features=whole)
+
+    def __call__(self, data: Sequences) -> Sequences:
+        tracks = {m: Track.of(self.signals[m](t.flat()), t.lengths) for m, t in data.tracks.items()}
+        whole = self.features and data.features is not None and self.features.filled(data.features)
+        return data.replace(tracks=tracks, static=self.static.filled(data.static), features=whole)
+
+
+@dataclass(frozen=True)
+class WindowScaling(Transform):
+    """Standardises each channel within each sequence, which leaves only its shape."""
+
+    def apply(self, batch: Batch, xp: TensorOps) -> Batch:
+        def standardised(_: str, x: Tensor) -> Tensor:
+            mean = mean_of(x, 2, xp)
+            spread = xp.sqrt(mean_of((x - mean) ** 2, 2, xp))
+            return (x - mean) / (spread + 1e-3 * xp.abs(mean) + 1e-20)
+
+        return batch.each(standardised)

@@ -1,0 +1,159 @@
+"""The commands that fit models."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import zoo
+from zoo.estimators.choice import Estimator, estimator_kind
+from zoo.estimators.rule import FeatureRule
+from zoo.options import Options
+from zoo.storage.folders import stored_identity
+from zoo.study import references
+from zoo_cli.arguments import PAIR_SETS, SEQUENCE_SETS, literal, names
+from zoo_cli.inputs import estimator_options, read_data
+from zoo_cli.output import emit, say
+
+
+def _training_data(arguments: Namespace) -> tuple[Any, Options]:
+    data = read_data(arguments)
+    if not arguments.quiet:
+        say(data)
+    return data, estimator_options(arguments)
+
+
+def _estimator(arguments: Namespace, data: zoo.Sequences | zoo.Pairs, options: Options) -> Any:
+    kind = estimator_kind(data, arguments.task)
+    return kind(arguments.model or kind().model, **options)
+
+
+def _save(estimator: Estimator, path: Path) -> None:
+    estimator.save(path)
+    size = f", {estimator.parameters_:,} parameters" if estimator.parameters_ else ""
+    print(f"Saved {estimator.model} to {path}{size}")
+
+
+def demo(arguments: Namespace) -> None:
+    import tuning
+
+    data = zoo.datasets.simulate_weight_goals(arguments.sequences)
+    say(f"{data}\n\nTuning an X-LSTM within the plain LSTM's parameter count")
+    found = tuning.search(data, max_trials=4, validation=0.25, epochs=arguments.epochs)
+    scores = ", ".join(f"{name} {score:.3f}" for name, score in (found.scores or {}).items())
+    print(f"Simulated cohort. Each modality alone: {scores}\n{found.trials.round(4).to_string()}\n")
+    say("Comparing untuned models on 3 folds")
+    result = zoo.compare(["rf", "gbdt", "lstm", "xlstm"], data, folds=3, epochs=arguments.epochs)
+    print(f"{result}\n\nReport: {result.save(arguments.out, search=found, feature='objective_kg')}")
+
+
+def fit(arguments: Namespace) -> None:
+    data, options = _training_data(arguments)
+    _save(_estimator(arguments, data, options).fit(data), arguments.out)
+
+
+def tune(arguments: Namespace) -> None:
+    import tuning
+
+    data, options = _training_data(arguments)
+    if arguments.blend and arguments.pairs:
+        raise ValueError("--blend is for classifiers and regressors.")
+    found = tuning.search(
+        data,
+        arguments.directory,
+        model=arguments.model,
+        task=arguments.task,
+        seconds=arguments.time_limit or (None if arguments.pairs else arguments.seconds),
+        max_trials=arguments.trials,
+        hyperparameters={
+            name: list(map(literal, names(values))) for name, values in arguments.search
+        },
+        folds=arguments.folds,
+        workers=arguments.workers,
+        **options,
+    )
+    print(found.trials.round({"score": 4}).to_string())
+    if arguments.blend:
+        print(found.blend.weights_.round(2).to_string())
+    _save(found.blend if arguments.blend else found.best, arguments.out)
+
+
+def _contestants(
+    arguments: Namespace, data: zoo.Sequences | zoo.Pairs, options: Options, shared: Options
+) -> dict[str, Any]:
+    """From texts such as "xlstm:cross=A". Each model gets those `options` that it has."""
+    kind, chosen, unused = estimator_kind(data, arguments.task), dict[str, Any](), set(options)
+    for text in [
+        t
+        for listed in arguments.models or zoo.study.usual_models(data, arguments.task)
+        for t in names(listed)
+    ]:
+        name, *assignments = text.split(":")
+        settings: Options = {
+            key: literal(value) for key, value in (a.partition("=")[::2] for a in assignments)
+        } | shared
+        taken = {key: value for key, value in options.items() if kind(name, **settings).takes(key)}
+        chosen[text], unused = kind(name, **taken | settings), unused - set(taken)
+        if arguments.trials:
+            import tuning
+
+            chosen[text] = tuning.Tuned(name, max_trials=arguments.trials, **taken | settings)
+    if unused and not (
+        arguments.out and stored_identity(arguments.out / "folds", "study").get("format") == 1
+    ):
+        raise ValueError(f"None of the models has the option {min(unused)!r}.")
+    return chosen
+
+
+def compare(arguments: Namespace) -> None:
+    data, options = _training_data(arguments)
+    study: Options = {
+        key: options.pop(key)
+        for key in ("protocol", "seed", "verbose", "positive")
+        if key in options
+    }
+    test = None
+    if arguments.test:
+        named = arguments.test in SEQUENCE_SETS + PAIR_SETS
+        test = read_data(
+            Namespace(**vars(arguments) | {"data": arguments.test, "named": named}), data.columns
+        )
+    directory = arguments.out and arguments.out / "folds"
+    if (stored := stored_identity(directory, "study")).get("format") == 1 and not arguments.models:
+        arguments.models = [label for label in stored["models"] if label not in references.NAMES]
+    models = _contestants(arguments, data, options, study)
+    how = {"task": arguments.task, "test": test, "directory": directory, "n_jobs": arguments.jobs}
+    print(result := zoo.compare(models, data, arguments.folds, **how, **study))
+    if arguments.out:
+        print(f"\nReport: {result.save(arguments.out)}")
+
+
+def rank(arguments: Namespace) -> None:
+    pairs, options = _training_data(arguments)
+    ranker = _estimator(arguments, pairs, options)
+    if (folds := min(arguments.folds, pairs.subject_numbers().max() + 1)) > 1:
+        say(
+            zoo.compare(
+                {ranker.model: ranker},
+                pairs,
+                folds,
+                arguments.seed,
+                seeds=1,
+                verbose=not arguments.quiet,
+            )
+        )
+    scores = ranker.fit(pairs).score_samples(pairs)
+    say(f"The best single feature on all pairs: {FeatureRule().fit(pairs).rule_}")
+    if arguments.save:
+        ranker.save(arguments.save)
+        say(f"Saved {ranker.model} to {arguments.save}")
+    if pairs.about is None:
+        preferred, other = scores[pairs.index.T]
+        frame = pd.DataFrame(
+            {"pair": np.arange(len(pairs)) + 1, "preferred": preferred, "other": other}
+        )
+    else:
+        frame = pairs.about.drop(columns="rating").assign(score=scores)
+    emit(frame, arguments.out)
