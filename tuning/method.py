@@ -48,7 +48,7 @@ SEARCH_OPTIONS = (
 _USUAL_TRIALS, _TRIALS_IN_TIME, _BLENDED_TRIALS = 12, 40, 4
 _SMALL, _VALIDATION = 10_000, 0.2  # up to so many rows, trials are scored on folds
 # Of `seconds`: when baselines may last start, trials end, and everything must stop.
-_BASELINES_SHARE, _TRIALS_SHARE, _LAST_SHARE = 0.3, 0.55, 0.94
+_BASELINES_SHARE, _TRIALS_SHARE, _LAST_SHARE = 0.3, 0.45, 0.94
 
 
 def check_search(estimator: Estimator, data: Sequences | Pairs) -> None:

@@ -1,5 +1,6 @@
 """Names for what Keras passes around, and one set of operations for NumPy and for tensors."""
 
+import math
 from collections.abc import Callable
 from typing import TypeAlias
 
@@ -33,8 +34,9 @@ class TensorOps:
 
     def where(self, condition: Tensor, chosen: Tensor, other: Tensor) -> Tensor:
         """tf2onnx multiplies by any condition but `isnan`, which lets an unchosen NaN through."""
-        flagged = keras.ops.where(condition, NAN, 0.0)
-        return keras.ops.where(keras.ops.isnan(flagged), chosen, other)
+        if chosen is not NAN and other is not NAN:  # it does notice these
+            condition = keras.ops.isnan(keras.ops.where(condition, NAN, 0.0))
+        return keras.ops.where(condition, chosen, other)
 
     def steps(self, x: Tensor) -> Tensor:
         """0, 1, ... along the last axis."""
@@ -56,23 +58,39 @@ class TensorOps:
         """`argmax` of the last axis, which is kept. Keras' own needs bit operations."""
         return self.integers(self.top_k(x, 1)[1])
 
-    def _waves(self, times: int, frequencies: int, period: int) -> Tensor:
-        turns = np.outer(np.arange(times), np.arange(frequencies)) % period
-        return 2 * np.pi * turns / period
+    def _fourier(self, x: Tensor, frequencies: int, period: int) -> tuple[Tensor, Tensor]:
+        """The sums of the last axis times cosines and times sines.
+
+        Time is split into blocks, so that the tables of waves grow with the root of its length.
+        """
+        length, rank = x.shape[-1], len(x.shape)
+        size = math.isqrt(length - 1) + 1
+        blocks = self.pad(x, [(0, 0)] * (rank - 1) + [(0, size * size - length)])
+
+        def waves(times: np.ndarray) -> list[np.ndarray]:
+            angles = 2 * np.pi * (np.outer(times, np.arange(frequencies)) % period) / period
+            return [wave(angles).astype(np.float32) for wave in (np.cos, np.sin)]
+
+        real, imaginary = (
+            self.reshape(self.matmul(self.reshape(blocks, (-1, size)), w), (-1, size, frequencies))
+            for w in waves(np.arange(size))
+        )
+        cosines, sines = waves(size * np.arange(size))
+        shape = (-1, *x.shape[1:-1], frequencies)
+        return (
+            self.reshape(self.sum(real * cosines - imaginary * sines, axis=1), shape),
+            self.reshape(self.sum(real * sines + imaginary * cosines, axis=1), shape),
+        )
 
     def power_spectrum(self, x: Tensor, size: int) -> Tensor:
         """The squared magnitudes of `rfft(x, size)`."""
-        angles = self._waves(x.shape[-1], size // 2 + 1, size)
-        return sum(
-            self.matmul(x, wave(angles).astype(np.float32)) ** 2 for wave in (np.cos, np.sin)
-        )
+        return sum(part**2 for part in self._fourier(x, size // 2 + 1, size))
 
     def autocorrelation(self, power: Tensor, lags: int) -> Tensor:
         """The first `lags` values of `irfft(power)`."""
-        count = power.shape[-1]
-        counted = np.r_[1, np.full(count - 2, 2), 1][:, None] / (2 * count - 2)
-        waves = counted * np.cos(self._waves(count, lags, 2 * count - 2))
-        return self.matmul(power, waves.astype(np.float32))
+        period = 2 * power.shape[-1] - 2
+        counted = np.r_[1, np.full(period // 2 - 1, 2), 1] / period
+        return self._fourier(power * counted.astype(np.float32), lags, period)[0]
 
 
 class NumpyOps(TensorOps):

@@ -17,6 +17,7 @@ from zoo.models.seeds import Seeds
         "use_norm2": False,
         "spectral_radius": 0.9,
         "leaky": 1.0,
+        "relative": True,
     },
     paper={**ranking.PAPER, "training": "closed_form", "ridge": 0.1},
     space={

@@ -26,7 +26,7 @@ _PAPER = {
 _RANKER_SETTINGS = {
     "training": "closed_form", "ridge": None, "validation": 0.25, "scaling": "robust",
     "clean": True, "window": None, "epochs": 300, "batch_size": 150, "learning_rate": 3e-3,
-    "momentum": None,
+    "momentum": None, "relative": False,
 }  # fmt: skip
 _LSTM = {
     "budget": None,
@@ -196,7 +196,10 @@ def _ranker(content: Mapping[str, Any]) -> dict[str, object]:
         "model_name": model,
         "options": _BUILDERS[model] | content["options"] | {"units": units},
         "inputs": _record(
-            "sample inputs", **{**inputs, "scaler": _scaler(inputs["scaler"])}, ranges=None
+            "sample inputs",
+            **{**inputs, "scaler": _scaler(inputs["scaler"])},
+            ranges=None,
+            relative=False,
         ),
         "history": [],
         "probe": None,

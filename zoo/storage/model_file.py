@@ -74,7 +74,18 @@ RECORDS: dict[str, tuple[type, tuple[str, ...]]] = {
     "gap filling": (GapFilling, ("columns", "carry")),
     "sample inputs": (
         SampleInputs,
-        ("kind", "unit", "names", "channels", "recurrent", "clean", "window", "scaler", "ranges"),
+        (
+            "kind",
+            "unit",
+            "names",
+            "channels",
+            "recurrent",
+            "clean",
+            "window",
+            "scaler",
+            "ranges",
+            "relative",
+        ),
     ),
 }
 _FITTED = (

@@ -63,7 +63,7 @@ class FittedRanker:
 def prepare_pairs(recipe: Recipe[RankerSettings], pairs: Pairs) -> tuple[SampleInputs, Windows]:
     settings, recurrent = recipe.settings, recipe.spec.reads == "steps"
     how = recurrent, settings.clean, settings.window, settings.scaling == "robust"
-    return SampleInputs.fit(pairs.recordings, pairs.unit, *how)
+    return SampleInputs.fit(pairs.recordings, pairs.unit, *how, settings.relative)
 
 
 def weight_count(recipe: Recipe[RankerSettings], width: int) -> int:

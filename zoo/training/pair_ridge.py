@@ -15,6 +15,7 @@ from scipy import linalg, sparse
 
 _BLOCK_FLOATS = 8_000_000
 _DOUBLE_UNITS = 1024  # wider layers use single precision, for half the time and memory
+_TOLERATED_ERRORS = 0.3  # standard errors; a few unlike subjects make a whole one far too wide
 _STRENGTHS = np.logspace(1, -6, 15)  # times the trace, strongest first
 
 Encoder = Callable[[np.ndarray], np.ndarray]
@@ -114,7 +115,7 @@ class Gram:
 
 
 def _strongest_among_best(margins: np.ndarray, subjects: np.ndarray) -> int:
-    """The first candidate within a standard error of the best, judged subject by subject.
+    """The first candidate that is about as good as the best, judged subject by subject.
 
     A soft accuracy, free of each candidate's scale, is steadier than a count of right pairs.
     """
@@ -125,7 +126,7 @@ def _strongest_among_best(margins: np.ndarray, subjects: np.ndarray) -> int:
     )
     shortfall = means[:, [means.mean(axis=0).argmax()]] - means
     error = shortfall.std(axis=0) / np.sqrt(max(len(means) - 1, 1))
-    return int(np.argmax(shortfall.mean(axis=0) <= error))
+    return int(np.argmax(shortfall.mean(axis=0) <= _TOLERATED_ERRORS * error))
 
 
 def fit_readout(

@@ -53,6 +53,7 @@ def setting_names(spec: ModelSpec, task: str, values: Mapping[str, object]) -> l
     if spec.kind == "ranker":
         descends = values.get("training") == "gradient"
         names = ["training", "validation", "scaling", "clean", "window"]
+        names += ["relative"] if spec.reads == "steps" else []
         names += [*_DESCENT, "momentum"] if descends else ["ridge"]
     else:
         names = ["validation", *_BY_INPUT[spec.reads], *_BY_TASK[task]]

@@ -66,6 +66,7 @@ class RankerSettings:
     validation: float = 0.25
     scaling: Scaling = "robust"
     clean: bool = True
+    relative: bool = False
     window: int | None = None
     epochs: int = 300
     batch_size: int = 150

@@ -16,6 +16,7 @@ from zoo.transforms.scaling import Scaler
 
 _PAPER_BEATS = 60
 LEAST_DEVIATION = 1e-3  # ms; a window that varies less is constant
+USUAL_DEPARTURE = 0.05  # of an interval from its window's mean, as a share of it
 AnySamples: TypeAlias = Arrays | Samples | Sequences
 
 
@@ -38,11 +39,13 @@ class Windows(NamedTuple):
         return (sums.T / self.counts.astype(sums.dtype)).T
 
 
-def _within_each(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+def _within_each(values: np.ndarray, lengths: np.ndarray) -> list[np.ndarray]:
+    """Departures from the window's mean, relative to its deviation and to that mean."""
     summary = features.summarise(values, lengths)[:, 0]
     mean, deviation = (summary[:, features.SUMMARIES.index(name)] for name in ("mean", "sd"))
     deviation = np.where(deviation > LEAST_DEVIATION, deviation, np.inf)
-    return (values[:, 0] - mean.repeat(lengths)) / deviation.repeat(lengths)
+    centred = values[:, 0] - mean.repeat(lengths)
+    return [centred / unit.repeat(lengths) for unit in (deviation, USUAL_DEPARTURE * mean)]
 
 
 def _equal_parts(lengths: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
@@ -54,7 +57,8 @@ def _equal_parts(lengths: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray
 
 @dataclass(frozen=True)
 class SampleInputs:
-    """Recurrent models read RR standardised within the window, and by the training set.
+    """Recurrent models read RR standardised within the window, and by the training set; with
+    `relative`, also as a share of the window's mean.
 
     The others read HRV features of RR, or each channel's summaries of other sequences.
     `zoo.transforms.sample_tensors` is the same for an export.
@@ -69,6 +73,7 @@ class SampleInputs:
     window: int
     scaler: Scaler
     ranges: Ranges | None
+    relative: bool
 
     @classmethod
     def fit(
@@ -79,6 +84,7 @@ class SampleInputs:
         clean: bool,
         window: int | None,
         robust: bool,
+        relative: bool = False,
     ) -> tuple["SampleInputs", Windows]:
         check_not_blurred(samples.blurred)
         beats = samples.kind == "rr"
@@ -98,6 +104,7 @@ class SampleInputs:
             int(window),
             unfitted,
             ranges,
+            relative,
         )
         raw = inputs._unscaled(samples)
         inputs = replace(inputs, scaler=Scaler.fit(raw.inputs.values, robust))
@@ -144,6 +151,7 @@ class SampleInputs:
         inputs, values = raw.inputs, self.scaler.filled(raw.inputs.values)
         if inputs.kind == "rr":
             local = _within_each(inputs.values, inputs.lengths)
-            values = np.column_stack([local.astype(np.float32), values])
+            values = np.column_stack([local[0], values, *local[1:] * self.relative])
+            values = values.astype(np.float32)
             inputs = replace(inputs, kind="sequences")
         return raw._replace(inputs=replace(inputs, values=values))

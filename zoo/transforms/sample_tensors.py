@@ -14,7 +14,7 @@ from zoo.engine.tensors import NAN, Tensor, TensorOps
 from zoo.kernels import heartbeats
 from zoo.layers.front_ends import mean_of
 from zoo.layers.steps import between_first_and_last
-from zoo.transforms.sample_inputs import LEAST_DEVIATION, SampleInputs
+from zoo.transforms.sample_inputs import LEAST_DEVIATION, USUAL_DEPARTURE, SampleInputs
 from zoo.transforms.window_features import summaries
 
 
@@ -151,5 +151,8 @@ def prepare_samples(samples: Tensor, inputs: SampleInputs, xp: TensorOps) -> tup
         centred = values - mean_of(values, 2, xp)
         deviation = xp.sqrt(mean_of(centred**2, 2, xp))
         local = xp.where(deviation > LEAST_DEVIATION, centred / deviation, 0.0)
-        scaled = xp.concatenate([xp.swapaxes(local, 1, 2), scaled], axis=2)
+        parts = [xp.swapaxes(local, 1, 2), scaled]
+        if inputs.relative:
+            parts.append(xp.swapaxes(centred / (USUAL_DEPARTURE * mean_of(values, 2, xp)), 1, 2))
+        scaled = xp.concatenate(parts, axis=2)
     return xp.where(xp.swapaxes(inside, 1, 2), scaled, NAN), weights

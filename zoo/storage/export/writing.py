@@ -50,9 +50,9 @@ def _convert(graph: Graph, kind: str, target: Path, steps: int | None) -> None:
     tf.saved_model.save(module, saved, signatures=serve)
     if kind == "litert":
         target.write_bytes(tf.lite.TFLiteConverter.from_saved_model(saved).convert())
-    elif kind == "onnx":  # in a process of its own, because tf2onnx disturbs TensorFlow's state
-        options = ["--saved-model", saved, "--output", str(target), "--opset", "17"]
-        _run_python(["-m", "tf2onnx.convert", *options], "The conversion failed")
+    elif kind == "onnx":
+        script = Path(__file__).with_name("to_onnx.py")
+        _run_python([str(script), saved, str(target)], "The conversion failed")
 
 
 def _difference(graph: Graph, kind: str, target: Path, steps: int) -> float:
