@@ -23,7 +23,7 @@ from zoo.models.registry import register
 class Linear(LinearReadout):
     ridge: float | None = None
 
-    reweightings = 8
+    reweightings, folds = 8, 3
     candidates = (0.3, 0.001, 0.003, 0.01, 0.03, 0.1, 1.0, 3.0, 10.0)
 
     def table(self, data: Sequences) -> np.ndarray:

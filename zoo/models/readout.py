@@ -15,6 +15,7 @@ from zoo.data.sequences import Sequences
 from zoo.models.baseline import Baseline, Examples
 
 _LEAST_RIDGE = 1e-4
+_MOST_ROWS_FOR_FOLDS = 3000
 
 
 def ridge_solutions(
@@ -45,18 +46,18 @@ class LinearReadout(Baseline):
 
     ridge: float | None
     candidates: tuple[float, ...]  # the usual one first
-    reweightings = 0
+    reweightings, folds = 0, 0
     gives_probabilities = False
 
     @abstractmethod
     def table(self, data: Sequences) -> np.ndarray:
         """A fresh (sequences, features) float32 array."""
 
-    def fit_readout(self, train: Examples, validation: Examples | None) -> dict[str, np.ndarray]:
-        x, weights = self.table(train.data), train.weights
-        ridges = (
-            self.candidates[: None if validation else 1] if self.ridge is None else (self.ridge,)
-        )
+    def _solutions(
+        self, x: np.ndarray, train: Examples, ridges: tuple[float, ...]
+    ) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Overwrites `x`."""
+        weights = train.weights
         # Inverse errors as weights turn squares into absolute errors, which outliers don't rule.
         for _ in range(self.reweightings if train.regresses else 0):
             ((readout, offsets),) = ridge_solutions(
@@ -64,11 +65,35 @@ class LinearReadout(Baseline):
             )
             errors = abs(x @ readout + offsets - train.targets)[:, 0]
             weights = train.weights / np.maximum(errors, max(np.median(errors), 1e-6))
-        solutions, best = ridge_solutions(x, train.targets, weights, ridges), 0
+        return ridge_solutions(x, train.targets, weights, ridges)
+
+    def _losses(
+        self, solutions: list[tuple[np.ndarray, np.ndarray]], held_out: Examples
+    ) -> np.ndarray:
+        x, power = self.table(held_out.data), 1 if held_out.regresses else 2
+        errors = [abs(x @ w + b - held_out.targets) ** power for w, b in solutions]
+        return np.array([held_out.weights @ error.sum(axis=1) for error in errors])
+
+    def _fold_losses(self, train: Examples) -> np.ndarray:
+        """A few validation subjects choose badly, so folds of the training subjects join them."""
+        subjects, total = train.data.subject_numbers(), np.zeros(len(self.candidates))
+        if subjects.max() + 1 < self.folds or len(train) > _MOST_ROWS_FOR_FOLDS:
+            return total
+        for fold in range(self.folds):
+            inner, rest = (
+                train[np.flatnonzero((subjects % self.folds == fold) == s)] for s in (0, 1)
+            )
+            total += self._losses(
+                self._solutions(self.table(inner.data), inner, self.candidates), rest
+            )
+        return total
+
+    def fit_readout(self, train: Examples, validation: Examples | None) -> dict[str, np.ndarray]:
+        ridges = self.candidates[: None if validation else 1]
+        ridges = ridges if self.ridge is None else (self.ridge,)
+        solutions, best = self._solutions(self.table(train.data), train, ridges), 0
         if validation and len(ridges) > 1:
-            held_out, power = self.table(validation.data), 1 if train.regresses else 2
-            losses = [abs(held_out @ w + b - validation.targets) ** power for w, b in solutions]
-            best = int(np.argmin([validation.weights @ loss.sum(axis=1) for loss in losses]))
+            best = int(np.argmin(self._losses(solutions, validation) + self._fold_losses(train)))
         self.ridge = ridges[best]
         return dict(zip(("readout", "offsets"), solutions[best], strict=True))
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
+from zoo import engine
 from zoo.engine.device import on_tensorflow
 from zoo.engine.tensors import Tensor
 from zoo.errors import check_choice, check_count
@@ -51,7 +52,7 @@ def _convert(graph: Graph, kind: str, target: Path, steps: int | None) -> None:
     if kind == "litert":
         target.write_bytes(tf.lite.TFLiteConverter.from_saved_model(saved).convert())
     elif kind == "onnx":
-        script = Path(__file__).with_name("to_onnx.py")
+        script = Path(engine.__file__).with_name("to_onnx.py")
         _run_python([str(script), saved, str(target)], "The conversion failed")
 
 

@@ -4,16 +4,27 @@ Arguments: the SavedModel, and the file to write. tf2onnx's command would run al
 optimisers, which takes minutes for a few modalities; ONNX Runtime optimises on loading.
 """
 
+import copy
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import tensorflow as tf
 from tf2onnx import optimizer, tf_loader, tfonnx
+from tf2onnx.graph import Graph
+from tf2onnx.onnx_opset import controlflow
 
 OPSET = 17
 _NEEDED_PASSES = {"identities": optimizer.IdentityOptimizer}  # loops are invalid without it
 
+
+def _copy_without_parent(graph: Graph) -> Graph:
+    """tf2onnx copies each loop's condition along with the whole model, twice for every LSTM."""
+    return copy.deepcopy(graph, {id(graph.parent_graph): graph.parent_graph})
+
+
 if __name__ == "__main__":
+    controlflow.copy = SimpleNamespace(deepcopy=_copy_without_parent)
     definition, inputs, outputs, names = tf_loader.from_saved_model(
         sys.argv[1], None, None, return_tensors_to_rename=True
     )
