@@ -1,4 +1,7 @@
-"""What earlier releases wrote still opens. Never regenerate these files; add a folder a format."""
+"""What earlier releases wrote still opens. Never regenerate these files; add a folder a format.
+
+All of their data is made up.
+"""
 
 import shutil
 
@@ -11,41 +14,61 @@ import zoo
 from tests.helpers import COLUMNS, ROOT
 from tuning.trials import Job
 
-STORED = ROOT / "tests" / "stored" / "format-1"
-EXPECTED = STORED / "expected.npz"
-SEARCH = {"budget": 13_000, "max_trials": 2, "epochs": 2, "verbose": False}
+STORED = ROOT / "tests" / "stored"
+STAYS = STORED / "format-1" / "stays.csv"
+SEARCH = {1: {"budget": 13_000, "max_trials": 2, "epochs": 2, "verbose": False}}
+SEARCH[2] = SEARCH[1] | {"validation": 0.3}
 
 
 def table():
-    return zoo.read_table(STORED / "stays.csv", **COLUMNS)
+    return zoo.read_table(STAYS, **COLUMNS)
 
 
-@pytest.mark.parametrize("path", sorted(STORED.glob("*.zoo")), ids=lambda path: path.stem)
-def test_stored_models_predict_as_they_did(path):
-    model, expected = zoo.load(path), np.load(EXPECTED)
+def answers(model, stored):
     if isinstance(model, zoo.Ranker):
-        result = model.score_samples(expected["rr"])
-    else:
-        result = model.predict_proba(zoo.read_table(STORED / "stays.csv", **model.columns_))
-    np.testing.assert_allclose(result, expected[path.stem], atol=1e-4)
+        return model.score_samples(stored["rr"])
+    if model.columns_ is None:
+        signals = {
+            name: pd.DataFrame(stored[f"{name} values"], stored[f"{name} times"], channels)
+            for name, channels in {"acc": ["x", "y", "z"], "hr": ["hr"], "ibi": ["ibi"]}.items()
+        }
+        return model.predict_over(zoo.Recording(signals))["p_stress"].to_numpy()
+    data = zoo.read_table(STAYS, **model.columns_)
+    regresses = isinstance(model, zoo.Regressor)
+    return model.predict_interval(data) if regresses else model.predict_proba(data)
 
 
-def test_a_stored_search_resumes_and_extends(tmp_path, monkeypatch):
-    folder = shutil.copytree(STORED / "search", tmp_path / "search")
+@pytest.mark.parametrize(
+    "path", sorted(STORED.glob("*/*.zoo")), ids=lambda path: f"{path.parent.name}/{path.stem}"
+)
+def test_stored_models_predict_as_they_did_and_save_again(path, tmp_path):
+    model, expected = zoo.load(path), np.load(path.with_name("expected.npz"))
+    model.save(tmp_path / "again.zoo")
+    for loaded in (model, zoo.load(tmp_path / "again.zoo")):
+        np.testing.assert_allclose(answers(loaded, expected), expected[path.stem], atol=1e-4)
+
+
+@pytest.mark.parametrize("version", SEARCH)
+def test_a_stored_search_resumes_and_extends(version, tmp_path, monkeypatch):
+    source, options = STORED / f"format-{version}", SEARCH[version]
+    folder = shutil.copytree(source / "search", tmp_path / "search")
     with monkeypatch.context() as patch:
         patch.delattr(Job, "evaluate")
         patch.setattr(zoo.Classifier, "fit", None)
-        stored = tuning.search(table(), folder, **SEARCH)
+        stored = tuning.search(table(), folder, **options)
     np.testing.assert_allclose(
-        stored.best.predict_proba(table()), np.load(EXPECTED)["search"], atol=1e-4
+        stored.best.predict_proba(table()), np.load(source / "expected.npz")["search"], atol=1e-4
     )
-    longer = tuning.search(table(), folder, **{**SEARCH, "max_trials": 3})
+    longer = tuning.search(table(), folder, **{**options, "max_trials": 3})
     pd.testing.assert_frame_equal(longer.trials[:2], stored.trials)
     assert len(longer.trials) == 3
 
 
-def test_a_stored_study_resumes(tmp_path, monkeypatch):
+@pytest.mark.parametrize("version", SEARCH)
+def test_a_stored_study_resumes(version, tmp_path, monkeypatch):
+    source = STORED / f"format-{version}"
     monkeypatch.setattr(zoo.Classifier, "fit", None)
-    folder = shutil.copytree(STORED / "study", tmp_path / "study")
+    folder = shutil.copytree(source / "study", tmp_path / "study")
     result = zoo.compare(["rf"], table(), 2, directory=folder, verbose=False)
-    np.testing.assert_allclose(result.predictions["probability"], np.load(EXPECTED)["study"])
+    expected = np.load(source / "expected.npz")["study"]
+    np.testing.assert_allclose(result.predictions["probability"], expected)
