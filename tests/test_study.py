@@ -152,7 +152,7 @@ def test_table_4_and_one_measurement_of_scores_a_fold(monkeypatch):
 
 def test_explanations_recover_what_the_simulator_planted():
     data = zoo.datasets.simulate_weight_goals(2500)
-    model = zoo.Classifier("xlstm", k=0, budget=30_000, epochs=12, features=False, verbose=False)
+    model = zoo.Classifier("xlstm", k=0, budget=30_000, epochs=12, verbose=False)
     worth = compare({"xlstm": model}, data, 2).worth.groupby("modality")["lost"].mean()
     assert list(worth.sort_values(ascending=False).index) == list(PLANTED)
     frame = zoo.study.preferred_inputs(model.fit(data))

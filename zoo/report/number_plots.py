@@ -43,19 +43,11 @@ def plot_bland_altman(predictions: pd.DataFrame) -> Figure:
     for axis, rows, tint in _panels(predictions, axes):
         errors = rows["predicted"] - rows["label"]
         _scatter(axis, rows["label"] + errors / 2, errors, tint)
-        for level, style in zip(
-            errors.mean() + errors.std() * np.array([-1.96, 0, 1.96]), (":", "-", ":"), strict=True
-        ):
+        low, bias, high = errors.mean() + errors.std() * np.array([-1.96, 0, 1.96])
+        for level, style in ((low, ":"), (bias, "-"), (high, ":")):
             axis.axhline(level, color="0.3", linewidth=1, linestyle=style)
-            axis.text(
-                1,
-                level,
-                f"{level:.3g}",
-                transform=axis.get_yaxis_transform(),
-                ha="right",
-                va="bottom",
-                fontsize="small",
-            )
+        limits = f"bias {bias:.2g}, limits {low:.3g} to {high:.3g}"
+        axis.set_title(f"{axis.get_title()}\n{limits}", fontsize="medium")
     figure.supxlabel("Mean of the true and the predicted value", fontsize="medium")
     figure.supylabel("Predicted less true", fontsize="medium")
     return figure

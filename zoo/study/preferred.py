@@ -6,18 +6,32 @@ import numpy as np
 import pandas as pd
 
 from zoo.data.limits import check_limit
+from zoo.data.schema import Schema
 from zoo.data.sequences import Sequences
 from zoo.errors import check_choice, check_count
 from zoo.estimators.classifier import Classifier
 from zoo.transforms.scaling import Scaler
 
 _NUDGE = 0.05  # standard deviations
+_RIPPLES = 8
 _PAPER_OBJECTIVE = {"objective_kg": -4.0}
 
 
 def can_prefer(model: object) -> bool:
     """Only a classifier of sequences on one grid has a few steps that can be climbed."""
     return hasattr(model, "classes_") and model.fitted_.schema.rates is None  # type: ignore[attr-defined]
+
+
+def _ripples(schema: Schema, scale: np.ndarray, steps: int) -> np.ndarray:
+    """Opposite pairs of standardised noise, as large as a training sequence's own variation.
+
+    A constant sequence has no spread or trend, so a model of window features never met one.
+    """
+    if not schema.ranges:
+        return np.zeros((1, steps, len(scale)))
+    spreads = np.concatenate([schema.ranges[name].spreads.mean(axis=0) for name in schema.channels])
+    noise = np.random.default_rng(0).normal(size=(_RIPPLES // 2, steps, len(scale)))
+    return np.concatenate([noise, -noise]) * np.nan_to_num(spreads / scale)
 
 
 def preferred_inputs(
@@ -34,7 +48,8 @@ def preferred_inputs(
     "objective_kg" is -4, as in the paper. A smaller `penalty` gives larger departures. The paper's
     is 5; None takes the one at which the confidence rises by about a quarter.
 
-    Gradients are central differences of `predict_proba`, so any fitted `Classifier` will do.
+    Gradients are central differences of `predict_proba`, averaged over ordinary variation
+    around the sequence, so any fitted `Classifier` will do.
     """
     check_count("steps", steps)
     if penalty is not None and not penalty > 0:
@@ -51,21 +66,23 @@ def preferred_inputs(
         np.concatenate([p.scale for p in parts]),
     )
     scaler, width = Scaler(centre, scale, parts[0].robust), len(centre)
-    check_limit("values", 20 * (steps * width) ** 2, "Use fewer `steps`.")
+    check_limit("values", 20 * _RIPPLES * (steps * width) ** 2, "Use fewer `steps`.")
     features = dict(zip(schema.static_names, typical["static"].centre, strict=True))
     features |= {name: value for name, value in _PAPER_OBJECTIVE.items() if name in features}
     for name, value in (static or {}).items():
         check_choice("static feature", name, features)
         features[name] = value
     nudges = _NUDGE * np.eye(steps * width).reshape(-1, steps, width)
-    count = 2 * len(nudges)
+    ripples = _ripples(schema, scale, steps)
+    count = 2 * len(ripples) * len(nudges)
     fixed = pd.DataFrame(features, range(count)) if features else None
 
     def gradient(z: np.ndarray, target: int) -> np.ndarray:
-        values = scaler.invert(np.concatenate([z + nudges, z - nudges])).reshape(-1, width)
+        around = (z + ripples)[:, None]
+        values = scaler.invert(np.stack([around + nudges, around - nudges])).reshape(-1, width)
         batch = Sequences.from_flat(values, np.full(count, steps), schema.channels, fixed)
         up, down = np.split(classifier.fitted_.predict(batch)[:, target], 2)
-        return (up - down).reshape(z.shape) / (2 * _NUDGE)
+        return (up - down).reshape(ripples.shape).mean(axis=0) / (2 * _NUDGE)
 
     channels = [(m, name) for m, names in schema.channels.items() for name in names]
     frames = []

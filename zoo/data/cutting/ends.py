@@ -77,7 +77,8 @@ def _by_recording(
         raise ValueError("`labels` needs a `subject` column, since there are several subjects.")
     keys = pool.subjects[0] if subjects is None else subjects
     frame = pd.DataFrame({"label": column(labels, "label"), "key": keys, "row": labels.index})
-    filled = frame["label"].notna()
+    if not (filled := frame["label"].notna()).any():
+        raise ValueError("Every label is blank.")
     dropped["labels that are blank"] += int((~filled).sum())
     owners = pd.DataFrame({"key": pool.subjects, "owner": np.arange(len(pool.subjects))})
     frame = frame[filled].astype({"key": str}).merge(owners.astype({"key": str}))

@@ -1,9 +1,12 @@
 """Converts a graph, checks it in its own runtime, and only then puts it in place."""
 
 import importlib.util
+import logging
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +37,17 @@ def _run_python(arguments: list[str], failure: str) -> None:
         raise RuntimeError(f"{failure}, so nothing was written: {run.stderr[-600:]}")
 
 
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """TensorFlow would announce the scratch folder as the place that it wrote to."""
+    before = logging.root.manager.disable
+    logging.disable(max(before, logging.INFO))
+    try:
+        yield
+    finally:
+        logging.disable(before)
+
+
 def _convert(graph: Graph, kind: str, target: Path, steps: int | None) -> None:
     batch = 1 if kind == "litert" else None
     specs = [
@@ -48,7 +62,8 @@ def _convert(graph: Graph, kind: str, target: Path, steps: int | None) -> None:
     module.weights = [variable.value for model in graph.models for variable in model.variables]
     module.serve = serve
     saved = str(target if kind == "savedmodel" else target.with_name("saved"))
-    tf.saved_model.save(module, saved, signatures=serve)
+    with _quietly():
+        tf.saved_model.save(module, saved, signatures=serve)
     if kind == "litert":
         target.write_bytes(tf.lite.TFLiteConverter.from_saved_model(saved).convert())
     elif kind == "onnx":
