@@ -86,10 +86,8 @@ def _cohort(users=15_000, days=365):
 
     rng, start = np.random.default_rng(0), np.datetime64("2020-01-01")
     daily = pd.DataFrame(rng.normal(80, 0.2, (users * days, len(CHANNELS))), columns=CHANNELS)
-    daily["user"], daily["date"] = (
-        np.repeat(range(users), days),
-        start + np.tile(range(days), users),
-    )
+    daily["user"] = np.repeat(range(users), days)
+    daily["date"] = start + np.tile(range(days), users)
     daily = daily[rng.random(len(daily)) < 0.97]
     profiles = pd.DataFrame({"user": range(users), "height_cm": 170, "gender": "f", "age": 40})
     goals = [
@@ -122,10 +120,8 @@ def _write_health_export(path, size=10**9):
 def _read_health_export(path):
     import zoo
 
-    before, seconds = (
-        peak_megabytes(),
-        _seconds(partial(zoo.datasets.apple_health, timezone="UTC"), path),
-    )
+    before = peak_megabytes()
+    seconds = _seconds(partial(zoo.datasets.apple_health, timezone="UTC"), path)
     memory = f"{peak_megabytes() - before:.0f} MB above the {before:.0f} MB of `import zoo`"
     print(f"| Apple Health, 1 GB of steps | {seconds:.0f} s, {memory} |", flush=True)
 

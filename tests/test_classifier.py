@@ -36,11 +36,9 @@ MODELS = [spec.name for spec in registry.specs() if "classification" in spec.tas
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("name", MODELS)
 def test_every_classifier_learns_and_reloads(name, classes, tmp_path):
-    train, test, names = (
-        toy(classes=classes),
-        toy(classes=classes, seed=1),
-        np.array(["a", "b", "c"]),
-    )
+    train = toy(classes=classes)
+    test = toy(classes=classes, seed=1)
+    names = np.array(["a", "b", "c"])
     fitted = quick(name, **{"epochs": 15} if quick(name).takes("epochs") else {}).fit(
         train, names[train.labels]
     )
@@ -244,10 +242,8 @@ def test_calibration_recovers_true_probabilities():
     rng = np.random.default_rng(0)
     logit = rng.normal(-2, 1.5, 20_000)
     truth = 1 / (1 + np.exp(-logit))
-    labels, distorted = (
-        (rng.random(len(truth)) < truth).astype(int),
-        np.c_[0 * logit, 3 * logit + 4],
-    )
+    labels = (rng.random(len(truth)) < truth).astype(int)
+    distorted = np.c_[0 * logit, 3 * logit + 4]
     fit = calibrate(distorted, labels, np.bincount(labels) / len(labels))
     np.testing.assert_allclose(softmax(fit(distorted), axis=1)[:, 1], truth, atol=0.03)
     assert calibrate(-distorted, labels, np.array([0.8, 0.2])).slope > 0

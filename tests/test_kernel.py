@@ -63,10 +63,8 @@ def compiled(name="lstm", optimizer="adam", jit_compile="auto", **options):
 
 @pytest.mark.parametrize("kernel", [True, False])
 def test_layer_matches_keras_2(kernel, passes):
-    reference, names = (
-        np.load(REFERENCE / "keras2_lstm.npz"),
-        ["kernel", "recurrent_kernel", "bias"],
-    )
+    reference = np.load(REFERENCE / "keras2_lstm.npz")
+    names = ["kernel", "recurrent_kernel", "bias"]
     layer = LSTM(5, return_sequences=True)
     layer.build((None, None, 3))
     layer.set_weights([reference[name] for name in names])
@@ -89,10 +87,8 @@ def test_layer_matches_keras_2(kernel, passes):
 def test_random_layers_with_gaps(shape, units, gate, sequences, shared, scale):
     keras.utils.set_random_seed(units)
     rng = np.random.default_rng(shape)
-    x, mask = (
-        scale * rng.standard_normal(shape, np.float32),
-        tf.constant(rng.random(shape[:2]) < 0.7),
-    )
+    x = scale * rng.standard_normal(shape, np.float32)
+    mask = tf.constant(rng.random(shape[:2]) < 0.7)
     layer = (SharedLSTM if shared else LSTM)(units, gate, return_sequences=sequences)
     inputs = [x, x[..., :1] * 2] if shared else x
     layer(inputs, mask=mask)

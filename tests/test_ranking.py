@@ -65,10 +65,8 @@ def test_the_loss_and_the_metric():
 @given(st.integers(1, 12), st.integers(2, 40), st.integers(1, 300))
 def test_the_readout_is_ridge_regression_on_differences(units, recordings, count):
     rng = np.random.default_rng(count)
-    states, index = (
-        rng.standard_normal((recordings, units), "f"),
-        rng.integers(recordings, size=(count, 2)),
-    )
+    states = rng.standard_normal((recordings, units), "f")
+    index = rng.integers(recordings, size=(count, 2))
     rows = (states[index[:, 0]] - states[index[:, 1]]).astype(float)
     expected = (
         Ridge(0.3, fit_intercept=False).fit(np.r_[rows, -rows], np.repeat([1, -1], count)).coef_

@@ -114,10 +114,8 @@ class Blender:
         if not isinstance(start, Fitted) or len(start.members) > 1:
             return None
         (member,), recipe, seed = start.members, self.winner.recipe(), self.winner.seed
-        student, teachers = (
-            member.learner,
-            [self._mixed(slice(n, n + 1)) for n in range(len(self.job.splits))],
-        )
+        student = member.learner
+        teachers = [self._mixed(slice(n, n + 1)) for n in range(len(self.job.splits))]
 
         def lessons(
             teachers: list[Fitted], data: Sequences, rounds: int, until: float, offset: int

@@ -70,11 +70,8 @@ def _splits(
         strata = estimator.task_for(data).strata(data.labels)
     if folds is not None:
         return make_folds(data, strata, folds, seed)
-    for count in (
-        (4, 3)
-        if validation is None and len(data) <= _SMALL and data.subject_numbers().any()
-        else ()
-    ):
+    small = validation is None and len(data) <= _SMALL and data.subject_numbers().any()
+    for count in (4, 3) if small else ():
         with suppress(ValueError):  # too few subjects have some class
             return make_folds(data, strata, count, seed)
     if (split := validation_split(data, strata, validation or _VALIDATION, seed)) is None:
@@ -210,29 +207,24 @@ def search(
     if seconds is not None and not seconds > 0:
         raise ValueError(f"`seconds` must be positive; got {seconds}.")
     clock, ranks = _Clock(time.time(), seconds), isinstance(data, Pairs)
-    data, seeds = (
-        data if ranks else as_sequences(data),
-        (3 if ranks else 1) if seeds is None else seeds,
-    )
+    data = data if ranks else as_sequences(data)
+    seeds = (3 if ranks else 1) if seeds is None else seeds
     max_trials = (
         (_TRIALS_IN_TIME if seconds else _USUAL_TRIALS) if max_trials is None else max_trials
     )
     for name, count in (("max_trials", max_trials), ("seeds", seeds), ("workers", workers)):
         check_count(name, count)
     check_seed(directory, seed, "search")
-    extra, kind, stored = (
-        as_hyperparameters(hyperparameters),
-        estimator_kind(data, task),
-        stored_identity(directory, "search"),
-    )
+    extra = as_hyperparameters(hyperparameters)
+    kind = estimator_kind(data, task)
+    stored = stored_identity(directory, "search")
     options |= {} if budget is None else {"budget": budget}
     check_conflicts(extra, options)
     if stored.get("format") == 1:
         options, validation = options | format1.frozen_protocol(options), validation or _VALIDATION
     estimator = kind(model or kind().model, seed=seed, verbose=False, **options)
-    if isinstance(estimator, SequenceEstimator) and estimator.takes(
-        "positive"
-    ):  # one for all splits
+    if isinstance(estimator, SequenceEstimator) and estimator.takes("positive"):
+        # One positive class for all the splits.
         estimator.set_params(
             positive=getattr(estimator.task_for(as_sequences(data)), "positive_class", None)
         )
@@ -263,9 +255,7 @@ def search(
         make_oracle, scores = _oracle_maker(
             job, folder, extra, max_trials=max_trials, seed=seed, deadline=trials_end
         )
-        if seconds and isinstance(
-            estimator, SequenceEstimator
-        ):  # now, while it is known that there is time
+        if seconds and isinstance(estimator, SequenceEstimator):  # first, while there is time
             outcomes_of(
                 job, baselines_for(estimator, as_sequences(data)), clock.at(_BASELINES_SHARE)
             )

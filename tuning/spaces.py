@@ -20,9 +20,7 @@ from zoo.training.fitted_ranker import weight_count
 Choices: TypeAlias = (
     HyperParameters | Callable[[HyperParameters], object] | Mapping[str, Sequence[object]] | None
 )
-_LITERAL = (
-    "literal:"  # KerasTuner's choices are numbers or text of one type; others are spelled out
-)
+_LITERAL = "literal:"  # marks a choice that KerasTuner's types can't hold
 _SHAPING = ("front_end", "front_steps", "features", "gaps", "budget", "pooling", "skip")
 # The first value of each is the default's, and each lead is tried before the search narrows.
 _DENSE: dict[str, list[object]] = {
@@ -110,12 +108,10 @@ class EstimatorSpace:
     def __init__(
         self, estimator: Estimator, data: Sequences | Pairs, extra: HyperParameters
     ) -> None:
-        self.estimator, self.data, self.hp, self.spec = (
-            estimator,
-            data,
-            extra.copy(),
-            estimator.spec,
-        )
+        self.estimator = estimator
+        self.data = data
+        self.hp = extra.copy()
+        self.spec = estimator.spec
         fixed, self._known = estimator.given_options(), dict[Hashable, Any]()
         if self.spec.plan:
             scores = fixed.get("scores") or {"": 1.0}

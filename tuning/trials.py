@@ -62,10 +62,8 @@ class Job:
 
     def _run(self, estimator: Any, number: int, leader: Outcome | None) -> _Run:
         (train, test), scores = self.splits[number], []
-        hopeless, deadline = (
-            Hopeless(leader.curves[number] if leader else []),
-            Deadline(self.deadline),
-        )
+        hopeless = Hopeless(leader.curves[number] if leader else [])
+        deadline = Deadline(self.deadline)
         for offset in reversed(range(self.seeds)):  # the last is the one that is kept
             model = clone(estimator).set_params(seed=(estimator.seed or 0) + offset)
             if model.takes("intervals"):
@@ -73,10 +71,8 @@ class Job:
             watched = (
                 [deadline, hopeless][: 1 + (self.seeds == 1)] if model.takes("epochs") else None
             )
-            fitted, held_out = (
-                model.fit(self.data[train], callbacks=watched).fitted_,
-                self.data[test],
-            )
+            fitted = model.fit(self.data[train], callbacks=watched).fitted_
+            held_out = self.data[test]
             if isinstance(held_out, Pairs):
                 estimates, content = np.zeros(0), {}
                 scores.append(pair_accuracy(fitted.margins(held_out)))

@@ -42,10 +42,8 @@ class Tuned(OptionsEstimator):
         self.options = options
 
     def _untuned(self, data: Sequences | Pairs | None = None) -> Any:
-        options, task = (
-            {k: v for k, v in self.options.items() if k not in SEARCH_OPTIONS},
-            self.options.get("task"),
-        )
+        options = {k: v for k, v in self.options.items() if k not in SEARCH_OPTIONS}
+        task = self.options.get("task")
         kind = (
             BY_TASK[task or get_spec(self.model).tasks[0]]
             if data is None

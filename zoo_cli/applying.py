@@ -40,9 +40,8 @@ def predict(arguments: Namespace) -> None:
         return
     data = read_new_data(arguments, model)
     frame = model.predict_frame(data, allow_shift=arguments.allow_shift)
-    line = (
-        None if data.labels is None else _scores_line(model, data, frame)
-    )  # an unknown label fails first
+    # Scored before anything is written, since an unknown label is an error.
+    line = None if data.labels is None else _scores_line(model, data, frame)
     rounded = {name: 6 for name in frame if name.startswith("p_") or name == "coverage"}
     frame = frame.round(rounded).rename(columns={"prediction": "predicted"})
     frame.insert(0, _id_name(data), data.ids, allow_duplicates=True)

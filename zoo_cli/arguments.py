@@ -74,12 +74,7 @@ def _add_data(parser: argparse.ArgumentParser, optional: bool = False) -> None:
     add("--label", help="the outcome's column")
     add("--group", help="the subject's column, if a subject has several sequences")
     add("--static", type=names, metavar="COL,COL", help="columns with one value a sequence")
-    add(
-        "--categorical",
-        type=names,
-        metavar="COL,COL",
-        help="columns whose numbers are codes",
-    )
+    add("--categorical", type=names, metavar="COL,COL", help="columns whose numbers are codes")
     add("--meta", type=Path, metavar="TABLE", help="a second table with labels or static features")
     add("--variable", help="in a tall table, the column of measurement names")
     add("--value", help="in a tall table or a table of recordings, the column(s) of values")

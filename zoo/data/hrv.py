@@ -82,10 +82,8 @@ def cut(
     owner = ragged.owners(samples.lengths)
     typical = pd.Series(samples.values[:, 0]).groupby(owner).transform("median")
     waits = pd.Series(samples.durations).fillna(typical) / 1000
-    times, totals = (
-        waits.groupby(owner).cumsum().to_numpy(),
-        np.bincount(owner, waits, len(samples)),
-    )
+    times = waits.groupby(owner).cumsum().to_numpy()
+    totals = np.bincount(owner, waits, len(samples))
     starts = strided(np.zeros(len(samples)), totals - min_coverage * seconds, step)
     bounds = np.r_[0, np.cumsum(samples.lengths)]
     first, after = (

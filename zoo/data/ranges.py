@@ -97,14 +97,12 @@ class Ranges:
         rescaled &= np.median(track.lengths) >= 8
         if (far := shifted | rescaled).any():
             index = int(far.argmax())
-            (low, high), (usual_low, usual_high) = (
-                _limits(sample.flat()[:, index]),
-                self.values[:, index],
-            )
+            (low, high) = _limits(sample.flat()[:, index])
+            (usual_low, usual_high) = self.values[:, index]
             raise ValueError(
-                f"{names[index]!r} runs from {low:.4g} to {high:.4g} here, "
-                f"but from {usual_low:.4g} "
-                f"to {usual_high:.4g} in training. Is it in another unit? {_ADVICE}"
+                f"{names[index]!r} runs from {low:.4g} to {high:.4g} here, but from "
+                f"{usual_low:.4g} to {usual_high:.4g} in training. Is it in another unit? "
+                f"{_ADVICE}"
             )
 
     def _check_presence(

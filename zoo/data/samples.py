@@ -102,21 +102,17 @@ def _check_intervals(samples: Samples, unit: str) -> None:
     values, owner = samples.values[:, 0], ragged.owners(samples.lengths)
     plausible = np.bincount(owner, (values >= 200) & (values <= 3000), len(samples))
     wrong = plausible < samples.lengths / 2
-    if 2 * wrong.sum() < len(
-        wrong
-    ):  # a few long waits among good recordings are a dropout, not a unit
+    # A few long waits among good recordings are a dropout, not another unit.
+    if 2 * wrong.sum() < len(wrong):
         wrong &= samples.lengths >= _ENOUGH_TO_TELL_THE_UNIT
     if wrong.any():
         beats = values[owner == wrong.argmax()]
-        middle, rising = (
-            np.median(beats) / UNITS[unit],
-            len(beats) > 3 and (np.diff(beats) > 0).all(),
-        )
+        middle = np.median(beats) / UNITS[unit]
+        rising = len(beats) > 3 and (np.diff(beats) > 0).all()
         raise ValueError(
             f"Recording {wrong.argmax()} has a median interval of {middle:.4g}, which is no "
             f"heartbeat with unit={unit!r}. It looks like "
-            f"{_likely_unit(middle, unit, bool(rising))}. "
-            "For other data, set `kind`."
+            f"{_likely_unit(middle, unit, bool(rising))}. For other data, set `kind`."
         )
     if (values <= 0).any():
         raise ValueError("RR intervals must be positive, and peak times must rise. Pad with NaN.")

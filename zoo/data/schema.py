@@ -72,9 +72,9 @@ class Schema:
             for name, rate in self.rates.items():
                 if abs(data.rates[name] / rate - 1) > SAME_RATE:
                     raise ValueError(
-                        f"The model was fitted on {name!r} at a rate of "
-                        f"{rate:g}, but here its rate "
-                        f"is {data.rates[name]:g}. Cut windows with `model.windows`, or resample."
+                        f"The model was fitted on {name!r} at a rate of {rate:g}, but here its "
+                        f"rate is {data.rates[name]:g}. Cut windows with `model.windows`, or "
+                        "resample."
                     )
         elif is_one_rate(self.rates) != data.one_rate:
             raise ValueError(
@@ -106,10 +106,8 @@ class Schema:
     def _columns(
         self, name: str, values: np.ndarray, names: list[str], found: Categories
     ) -> np.ndarray:
-        wanted, noun = (
-            self.channels.get(name, self.static_names),
-            "features" if name == "static" else "channels",
-        )
+        wanted = self.channels.get(name, self.static_names)
+        noun = "features" if name == "static" else "channels"
         fitted = {
             column: levels
             for column, levels in self.categories.items()

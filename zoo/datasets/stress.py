@@ -91,10 +91,8 @@ def simulate_wrist(subjects: int = 8, minutes: int = 20, seed: int = 0) -> Label
     check_count("minutes", minutes)
     rng, recordings, rows = np.random.default_rng(seed), [], []
     for number in range(subjects):
-        subject, start = (
-            f"S{number + 1:02}",
-            pd.Timestamp("2024-03-01 09:00") + pd.Timedelta(days=number),
-        )
+        subject = f"S{number + 1:02}"
+        start = pd.Timestamp("2024-03-01 09:00") + pd.Timedelta(days=number)
         stressed = (np.arange(60 * minutes) // 300 + number) % 2
         recordings.append(
             Recording(_wrist_signals(rng, start, stressed), subject, source=SIMULATED)

@@ -122,11 +122,9 @@ class ModelEstimator(OptionsEstimator, Generic[AnySettings]):
         return named or option in self.applicable_options() or option in self.spec.option_names
 
     def recipe(self) -> Recipe[AnySettings]:
-        given, defaults, ensemble = (
-            self.given_options(),
-            self._defaults(),
-            getattr(self, "ensemble", 1),
-        )
+        given = self.given_options()
+        defaults = self._defaults()
+        ensemble = getattr(self, "ensemble", 1)
         check_count("ensemble", ensemble)
         if self.protocol not in PROTOCOLS:  # release 0.1 ignored what did nothing
             given = {
@@ -194,9 +192,8 @@ class ModelEstimator(OptionsEstimator, Generic[AnySettings]):
         shared = pd.Series(_subjects(data)).isin(subjects)
         if shared.mean() > _SHARED_ROWS and pd.unique(_subjects(data)[shared]).size > 1:
             warnings.warn(
-                f"{shared.mean():.0%} of these rows are of subjects that the "
-                "model was fitted on, so "
-                "a score on them overstates how it does on new people. Split by subject: "
+                f"{shared.mean():.0%} of these rows are of subjects that the model was fitted on, "
+                "so a score on them overstates how it does on new people. Split by subject: "
                 "zoo.compare does, and so does scikit-learn's GroupKFold with groups=data.groups.",
                 stacklevel=4,
             )

@@ -27,9 +27,7 @@ _BLOCK_VALUES = 4_000_000
 
 class _Game(NamedTuple):
     players: pd.DataFrame
-    owners: dict[
-        str, np.ndarray
-    ]  # for each part's cells, their player, or -1 where none is measured
+    owners: dict[str, np.ndarray]  # each cell's player, or -1 where nothing is measured
     values: dict[str, np.ndarray]
 
 
@@ -152,10 +150,8 @@ def explain(
     evaluations: int = _EVALUATIONS,
 ) -> Explanation:
     """`data` must already follow the schema."""
-    task, chosen = (
-        fitted.task,
-        0 if not isinstance(fitted.task, Classification) else fitted.task.positive,
-    )
+    task = fitted.task
+    chosen = 0 if not isinstance(fitted.task, Classification) else fitted.task.positive
     if target is not None:
         if not isinstance(task, Classification):
             raise ValueError("`target` names a class, but this model predicts a number.")

@@ -130,10 +130,8 @@ class SequenceEstimator(ModelEstimator[Settings]):
     ) -> Self:
         """Fit to `Sequences`. Labels and groups default to the data's own."""
         recipe, data = self.recipe(), as_sequences(X, y, groups)
-        run, weights = (
-            self._run(callbacks, recipe.spec.kind == "network"),
-            self._weights(sample_weight, data),
-        )
+        run = self._run(callbacks, recipe.spec.kind == "network")
+        weights = self._weights(sample_weight, data)
         start = self.fitted_ if self.warm_start and self.__sklearn_is_fitted__() else None
         if start and start.members[0].model != self.model:
             raise ValueError(

@@ -35,10 +35,8 @@ def head_parameters(shapes: Shapes, last_widths: int, pooling: str, skipping: in
     """`skipping` is the number of input channels that also go straight to the head."""
     check_choice("pooling", pooling, POOLINGS)
     features = last_widths * len(POOLINGS[pooling])
-    total, inputs = (
-        2 * features + shapes.front_parameters,
-        features + 2 * skipping + shapes.flat_width,
-    )
+    total = 2 * features + shapes.front_parameters
+    inputs = features + 2 * skipping + shapes.flat_width
     for units in HEAD_WIDTHS:
         total, inputs = total + hidden_parameters(shapes, inputs, units), units
     return total + (inputs + 1) * shapes.outputs

@@ -76,9 +76,8 @@ class Boosting(Baseline):
     def fit(self, train: Examples, validation: Examples | None, seed: int) -> None:
         if self.library == "auto":
             self.library = "lightgbm" if _lightgbm_loads() else "scikit-learn"
-        least = int(
-            np.clip(len(train) // (4 * max(2, train.targets.shape[1])), 1, 20)
-        )  # for small sets
+        classes = max(2, train.targets.shape[1])
+        least = int(np.clip(len(train) // (4 * classes), 1, 20))  # rows in a leaf
         fit = self._with_lightgbm if self.library == "lightgbm" else self._with_scikit_learn
         trees, offsets = fit(feature_table(train.data), train, least, seed)
         self.arrays = {

@@ -45,10 +45,8 @@ def plot_explanation(
         CenteredNorm(halfrange=max(timed["contribution"].abs().max(), 1e-9)), "RdBu_r"
     )
     for axis, (modality, channel) in zip(axes[1:], channels, strict=True):
-        values, rate = (
-            _channel_values(one, modality, channel),
-            one.rates[modality] if one.rates else 1,
-        )
+        values = _channel_values(one, modality, channel)
+        rate = one.rates[modality] if one.rates else 1
         unit = rate * (
             86_400 if one.window and one.window.clock and one.window.length > 86_400 else 1
         )

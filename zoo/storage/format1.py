@@ -141,10 +141,8 @@ def _classifier(content: Mapping[str, Any], settings: Options) -> dict[str, obje
         m: slice(end - len(names), end)
         for (m, names), end in zip(schema["channels"].items(), ends, strict=True)
     }
-    signals, static = (
-        {m: _scaler(stored["scaler"], s) for m, s in spans.items()},
-        _scaler(stored["static_scaler"]),
-    )
+    signals = {m: _scaler(stored["scaler"], s) for m, s in spans.items()}
+    static = _scaler(stored["static_scaler"])
     filled = {
         m: columns[(s.start <= columns[:, 0]) & (columns[:, 0] < s.stop)] - (s.start, 0)
         for m, s in spans.items()

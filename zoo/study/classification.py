@@ -107,10 +107,8 @@ class ClassificationResult(SequenceResult):
         """Counts of correct and missed sequences by size of a static feature (Figure 7)."""
         check_choice("static feature", feature, self.data.static_names)
         rows, predictions, _ = self._held_out[self._model(model)]
-        labels, said = (
-            self.task.codes(self._labels[rows]),
-            self.task.codes(self.task.decide(predictions, threshold)),
-        )
+        labels = self.task.codes(self._labels[rows])
+        said = self.task.codes(self.task.decide(predictions, threshold))
         names = ["correct", *(f"missed {name}" for name in self.classes)]
         values = pd.Series(
             self.data.static[rows, self.data.static_names.index(feature)], dtype=float

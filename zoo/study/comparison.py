@@ -100,9 +100,7 @@ def _settle(estimators: Estimators, task: Task) -> None:
     for label, model in estimators.items():
         if not isinstance(model, OptionsEstimator):
             continue
-        if not isinstance(
-            model, ModelEstimator
-        ):  # a search, which would guess the task in each fold
+        if not isinstance(model, ModelEstimator):  # a search would guess the task in each fold
             model.set_params(task=task.name)
         elif "intervals" in model.get_params():
             model.set_params(intervals=False)
@@ -242,10 +240,8 @@ def compare(
     check_choice("protocol", protocol, PROTOCOLS)
     check_count("seeds", seeds)
     check_seed(directory, seed, "study")
-    data, stored = (
-        data if isinstance(data, Pairs) else as_sequences(data),
-        stored_identity(directory, "study"),
-    )
+    data = data if isinstance(data, Pairs) else as_sequences(data)
+    stored = stored_identity(directory, "study")
     if isinstance(test, Sequences):
         data, test = join_sequences(as_sequences(data), test), len(data) + np.arange(len(test))
     frozen = stored.get("format") == 1

@@ -56,9 +56,8 @@ class Design:
         count = len(self.splits)
         if self.protocol == "paper":
             return (
-                f"As in the paper, the {count} folds ignored subjects and "
-                "thresholds were chosen on "
-                "the test fold; both flatter the scores."
+                f"As in the paper, the {count} folds ignored subjects and thresholds were chosen "
+                "on the test fold; both flatter the scores."
             )
         how = {
             "folds": f"by {count}-fold cross-validation",

@@ -61,10 +61,8 @@ def preferred_inputs(
         )
     schema, typical = classifier.fitted_.schema, classifier.fitted_.typical
     parts = [typical[name] for name in schema.channels]
-    centre, scale = (
-        np.concatenate([p.centre for p in parts]),
-        np.concatenate([p.scale for p in parts]),
-    )
+    centre = np.concatenate([p.centre for p in parts])
+    scale = np.concatenate([p.scale for p in parts])
     scaler, width = Scaler(centre, scale, parts[0].robust), len(centre)
     check_limit("values", 20 * _RIPPLES * (steps * width) ** 2, "Use fewer `steps`.")
     features = dict(zip(schema.static_names, typical["static"].centre, strict=True))

@@ -145,10 +145,9 @@ class RankingResult(Result):
         ]
         if len(flaws := self.binary_flaws()):
             note = (
-                "A binary model ranks only against a pivot: this is "
-                "Kendall's tau between its orderings for the "
-                "stored pivot and for the top-scoring recording, and the "
-                "share of triples that it orders in a circle."
+                "A binary model ranks only against a pivot: this is Kendall's tau between its "
+                "orderings for the stored pivot and for the top-scoring recording, and the share "
+                "of triples that it orders in a circle."
             )
             sections.append(Section("Binary models", note, flaws))
         return self._write(directory, sections)

@@ -65,11 +65,9 @@ def _earlier(data: Sequences, targets: np.ndarray) -> dict[str, np.ndarray]:
 def reference_records(
     data: Sequences, task: Task, splits: list[Split], earlier_labels: bool
 ) -> list[dict[str, Record]]:
-    labels, targets, classifies = (
-        require_labels(data.labels),
-        task.targets(data.labels),
-        task.columns > 1,
-    )
+    labels = require_labels(data.labels)
+    targets = task.targets(data.labels)
+    classifies = task.columns > 1
     table, names = _single_features(data)
     history = _earlier(data, targets) if earlier_labels else {}
     # Priors that changed from fold to fold would rank the pooled rows worse than chance.

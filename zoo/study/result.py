@@ -38,12 +38,10 @@ class Result(ABC):
     predictions: pd.DataFrame
 
     def __init__(self, design: Design, rows: list[Record], metrics: tuple[str, ...]) -> None:
-        self.design, self.data, self.metrics, self.fold_count = (
-            design,
-            design.data,
-            metrics,
-            len(design.splits),
-        )
+        self.design = design
+        self.data = design.data
+        self.metrics = metrics
+        self.fold_count = len(design.splits)
         columns = ["model", "fold", *metrics, "parameters", "fit_seconds", "error"]
         self.folds = pd.DataFrame(rows, columns=columns).astype({"parameters": float})
         by_model, first = self.folds.groupby("model", sort=False), metrics[0]
@@ -82,10 +80,8 @@ class Result(ABC):
     @cached_property
     def _units(self) -> tuple[np.ndarray, int]:
         """For each row of the data, the subject that is resampled; and how many are scored."""
-        scored, units = (
-            np.unique(np.concatenate([test for _, test in self.design.splits])),
-            np.zeros(len(self.data), int),
-        )
+        scored = np.unique(np.concatenate([test for _, test in self.design.splits]))
+        units = np.zeros(len(self.data), int)
         units[scored] = pd.factorize(self.data.subject_numbers()[scored])[0]
         if not units.any():
             units[scored] = np.arange(len(scored)) * min(_TIME_BLOCKS, len(scored)) // len(scored)
@@ -250,11 +246,9 @@ class Result(ABC):
             )
         )
         return (
-            f"{self.design.paragraph()} References: "
-            f"{', '.join(self.references)}; the single feature "
-            f"was {chosen} of the folds. {test}, with Holm's adjustment over "
-            "all pairs. Intervals are "
-            "Student's t with a bootstrap error, from resampling whole subjects."
+            f"{self.design.paragraph()} References: {', '.join(self.references)}; the single "
+            f"feature was {chosen} of the folds. {test}, with Holm's adjustment over all pairs. "
+            "Intervals are Student's t with a bootstrap error, from resampling whole subjects."
         )
 
     def summary(self) -> pd.DataFrame:
@@ -322,16 +316,14 @@ class Result(ABC):
             else "Scores are means ± standard deviations over folds."
         )
         note = (
-            f"{task} {scores} The last {len(self.references)} rows are "
-            "references. p is a paired test "
-            f"against {self.best}; the corrected one allows for overlapping "
-            "training sets and several "
-            "comparisons. p references tests whether a model beats every reference."
+            f"{task} {scores} The last {len(self.references)} rows are references. p is a paired "
+            f"test against {self.best}; the corrected one allows for overlapping training sets "
+            "and several comparisons. p references tests whether a model beats every reference."
         )
         coverage = (
-            "Scores of the pooled predictions, with 95% intervals from "
-            "resampling subjects. They say how "
-            "these fitted models would do on new subjects, not how another training would differ."
+            "Scores of the pooled predictions, with 95% intervals from resampling subjects. They "
+            "say how these fitted models would do on new subjects, not how another training "
+            "would differ."
         )
         sections = [html.Section("Scores", note, self.summary())]
         sections.append(

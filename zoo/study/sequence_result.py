@@ -82,10 +82,8 @@ class SequenceResult(Result):
                 self._held_out[model] = tuple(map(np.concatenate, zip(*parts, strict=True)))
         every = pd.concat(frames, ignore_index=True)
         is_model = every["model"].isin(design.settings)
-        self.predictions, self.reference_predictions = (
-            every[is_model],
-            every[~is_model].reset_index(drop=True),
-        )
+        self.predictions = every[is_model]
+        self.reference_predictions = every[~is_model].reset_index(drop=True)
         self.worth = _stacked(extras["worth"], ["modality", "lost"])
         self.importance = _stacked(extras["importance"], ["modality", "channel", "importance"])
         self.trials = _stacked(extras["trials"], []) if extras["trials"] else None

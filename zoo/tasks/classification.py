@@ -22,11 +22,9 @@ def looks_measured(labels: np.ndarray) -> bool:
     if values.dtype.kind not in "fiu":
         return False
     counts = values.value_counts()
-    many, lone, fractions = (
-        len(counts) > _FEW_CLASSES,
-        counts.min() < 2,
-        (counts.index % 1 != 0).any(),
-    )
+    many = len(counts) > _FEW_CLASSES
+    lone = counts.min() < 2
+    fractions = (counts.index % 1 != 0).any()
     return int(many) + int(lone) + int(fractions) >= 2
 
 

@@ -30,11 +30,9 @@ def training_rows(
     A sequence that is far longer than the rest goes in a small batch, so that memory follows the
     real steps. With `few_shapes`, there are at most four shapes.
     """
-    order, size, longest = (
-        rng.permutation(len(lengths)),
-        -(-len(lengths) // count),
-        int(lengths.max()),
-    )
+    order = rng.permutation(len(lengths))
+    size = -(-len(lengths) // count)
+    longest = int(lengths.max())
     room = max(_ROOMY_STEPS, 4 * size * lengths.mean())
     for rows in np.array_split(order, count):
         while len(rows):

@@ -58,10 +58,8 @@ def mix(
         for fit in fits
         for member in fit.members
     ]
-    outputs, targets = (
-        task.outputs_for(np.tensordot(shares / shares.sum(), estimates, 1)),
-        task.targets(labels),
-    )
+    outputs = task.outputs_for(np.tensordot(shares / shares.sum(), estimates, 1))
+    targets = task.targets(labels)
     calibration = task.calibrate(outputs, targets, targets.mean(axis=0))
     predictions = task.predictions(task.estimates(calibration(outputs)))
     return replace(

@@ -116,10 +116,8 @@ def fit_ranker(
     if start is None:
         fitted, windows = _start(recipe, pairs, narrow, seed)
     else:
-        fitted, windows = (
-            replace(start, inputs=replace(start.inputs, ranges=None)),
-            start.inputs(pairs.recordings),
-        )
+        fitted = replace(start, inputs=replace(start.inputs, ranges=None))
+        windows = start.inputs(pairs.recordings)
         fitted.model.set_weights(start.model.get_weights())
     held_out, subjects = np.zeros(len(pairs), bool), pairs.subject_numbers()
     if settings.validation and len(pairs) > 1:  # a lone subject can only hold out pairs

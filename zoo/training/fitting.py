@@ -154,15 +154,11 @@ def _held_out_errors(
         and training.recipe.settings.intervals
         and (subjects.max() + 1 >= _INTERVAL_FOLDS or one_subject(data))
     ):
-        splits, quiet = (
-            make_folds(data, None, _INTERVAL_FOLDS, run.seed),
-            replace(run, callbacks=()),
-        )
+        splits = make_folds(data, None, _INTERVAL_FOLDS, run.seed)
+        quiet = replace(run, callbacks=())
         estimates = [fit_member(training, split, quiet, start, refit=False)[1] for split in splits]
-        rows, predictions = (
-            np.concatenate([test for _, test in splits]),
-            task.predictions(np.vstack(estimates)),
-        )
+        rows = np.concatenate([test for _, test in splits])
+        predictions = task.predictions(np.vstack(estimates))
     return np.sort(abs(training.labels[rows].astype(float) - predictions[:, 0]))
 
 
@@ -188,10 +184,8 @@ def fit_prepared(
     rows = np.concatenate(
         [split[1] if split else np.arange(len(training.examples)) for split in splits]
     )
-    labels, predictions = (
-        training.labels[rows],
-        task.predictions(np.vstack([e for _, e in results])),
-    )
+    labels = training.labels[rows]
+    predictions = task.predictions(np.vstack([e for _, e in results]))
     held_out, schema = all(splits), Schema.of(data)
     if start:
         ranges = {

@@ -41,10 +41,8 @@ def _replayed(
 ) -> np.ndarray:
     """Each sequence from a later start and at another speed, going round at its end."""
     owner = ragged.owners(lengths)
-    place, size = (
-        ragged.positions(lengths) * speeds[owner] + np.floor(shifts * lengths)[owner],
-        lengths[owner],
-    )
+    place = ragged.positions(lengths) * speeds[owner] + np.floor(shifts * lengths)[owner]
+    size = lengths[owner]
     first, second = (
         ragged.starts_of(lengths)[owner] + (place.astype(np.intp) + step) % size for step in (0, 1)
     )
@@ -61,10 +59,8 @@ def made_up(
     base, partner = (data[rng.choice(len(data), count, p=chances)] for _ in range(2))
     rates, dense = rng.uniform(0, _MOST_SWAPPED, (count, 1)), dense_segments(data)
     moved = rng.random(count) < 0.5
-    shifts, speeds = (
-        moved * rng.random(count),
-        1 + moved * rng.uniform(-_MOST_STRETCH, _MOST_STRETCH, count),
-    )
+    shifts = moved * rng.random(count)
+    speeds = 1 + moved * rng.uniform(-_MOST_STRETCH, _MOST_STRETCH, count)
 
     def taken(names: list[str]) -> np.ndarray:
         # A category's indicators move together.
@@ -97,11 +93,9 @@ def teach(
     run: Run,
 ) -> None:
     """Each round makes up sequences for the next teacher to label, and replays the last few."""
-    rng, task, lessons = (
-        np.random.default_rng(run.seed),
-        student.task,
-        deque[Examples](maxlen=_REPLAYED_ROUNDS),
-    )
+    rng = np.random.default_rng(run.seed)
+    task = student.task
+    lessons = deque[Examples](maxlen=_REPLAYED_ROUNDS)
     count = int(
         np.clip(
             _ROUND_VALUES / max(1, sizes_of(data).mean()), 64, min(_ROUND_SEQUENCES, 8 * len(data))

@@ -83,16 +83,12 @@ def batch_from_tensors(
     inputs: Mapping[str, Tensor], paces: Mapping[str, float], xp: TensorOps
 ) -> Batch:
     """From raw (batch, time, channels) inputs, trimmed as `Sequences` would trim them."""
-    signals, slowest = (
-        {name: xp.swapaxes(inputs[name], 1, 2) for name in paces},
-        min(paces.values()),
-    )
+    signals = {name: xp.swapaxes(inputs[name], 1, 2) for name in paces}
+    slowest = min(paces.values())
     leads, ends = [], {}
     for name, x in signals.items():
-        seen, steps = (
-            xp.sum(xp.floats(xp.logical_not(xp.isnan(x))), axis=1) > 0,
-            xp.floats(xp.steps(x)),
-        )
+        seen = xp.sum(xp.floats(xp.logical_not(xp.isnan(x))), axis=1) > 0
+        steps = xp.floats(xp.steps(x))
         leads.append(
             xp.floor(xp.min(xp.where(seen, steps, 1e7), axis=1) * slowest / paces[name] + 1e-4)
         )

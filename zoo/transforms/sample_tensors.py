@@ -86,11 +86,9 @@ def _band_power(
 ) -> Tensor:
     (low, high, least_seconds), count = band, _count(beats[:, :1], xp)
     since = xp.where(xp.isnan(beats), 0.0, beats - beats[..., :1])
-    rr, centred, times = (
-        xp.where(xp.isnan(beats[:, :1]), 0.0, beats[:, :1]),
-        since[:, :1],
-        since[:, 1:2],
-    )
+    rr = xp.where(xp.isnan(beats[:, :1]), 0.0, beats[:, :1])
+    centred = since[:, :1]
+    times = since[:, 1:2]
     span, seconds = xp.maximum(xp.max(times, axis=2, keepdims=True), 1e-3), _total(rr, xp) / 1000
     width = xp.minimum(high, 0.5 * count / xp.maximum(seconds, 1e-3)) - low
     taper = xp.sin(math.pi * times / span) ** 2

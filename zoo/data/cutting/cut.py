@@ -88,10 +88,8 @@ def cut_at(pool: Pool, ends: Ends, window: Window, firsts: np.ndarray) -> Parts:
     parts.labels = (
         None if ends.labels is None else pd.Series(ends.labels).infer_objects().to_numpy()
     )
-    parts.ends, parts.coverage = (
-        pool.times_at(ends.times, ends.owners),
-        _coverage(tracks, spans, window),
-    )
+    parts.ends = pool.times_at(ends.times, ends.owners)
+    parts.coverage = _coverage(tracks, spans, window)
     if pool.static is not None:
         parts.static = pool.static.iloc[ends.owners].reset_index(drop=True)
     return parts

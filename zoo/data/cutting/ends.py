@@ -126,9 +126,8 @@ def _check_intervals(frame: pd.DataFrame, pool: Pool) -> None:
         if clash.any():
             row = frame[clash].iloc[0]
             raise ValueError(
-                f"Intervals of {pool.subjects.tolist()[row['owner']]!r} "
-                "overlap with different labels: "
-                f"{label} and, in row {row['row']}, {row['label']}."
+                f"Intervals of {pool.subjects.tolist()[row['owner']]!r} overlap with different "
+                f"labels: {label} and, in row {row['row']}, {row['label']}."
             )
 
 

@@ -36,9 +36,9 @@ def check_rates(pool: Pool, window: Window) -> None:
         if other:
             whose = f" of {pool.subjects.tolist()[other[0]]!r}" if len(pool.subjects) > 1 else ""
             raise ValueError(
-                f"Signal {name!r}{whose} has the rate "
-                f"{rate_text(other[1], pool.clock)}, where {rate_text(rate, pool.clock)} is "
-                "expected. Resample it, or give `rates` when cutting the training windows."
+                f"Signal {name!r}{whose} has the rate {rate_text(other[1], pool.clock)}, where "
+                f"{rate_text(rate, pool.clock)} is expected. Resample it, or give `rates` when "
+                "cutting the training windows."
             )
 
 

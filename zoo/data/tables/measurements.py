@@ -230,10 +230,9 @@ class Table:
             if again.any():
                 row = rows[again.argmax()]
                 raise ValueError(
-                    f"Duplicate time step: {layout.id} "
-                    f"{self.ids[self.owners[row]]} has {name!r} at "
-                    f"{layout.time} {time_cells.iloc[row]} again in row {self.frame.index[row]}. "
-                    "Remove it, or set duplicates='mean'."
+                    f"Duplicate time step: {layout.id} {self.ids[self.owners[row]]} has {name!r} "
+                    f"at {layout.time} {time_cells.iloc[row]} again in row "
+                    f"{self.frame.index[row]}. Remove it, or set duplicates='mean'."
                 )
 
     def keywords(self) -> dict[str, object]:

@@ -54,10 +54,8 @@ class SequenceGraph:
         if len(self.networks) < len(fitted.members) or fitted.calibration:
             raise ValueError("Only Keras models can be exported, and no blend; use `save`.")
         self.fitted, self.schema, self.task = fitted, fitted.schema, fitted.task
-        self.models, self.usual_steps = (
-            [network.model for network in self.networks],
-            fitted.schema.longest,
-        )
+        self.models = [network.model for network in self.networks]
+        self.usual_steps = fitted.schema.longest
         self.output = "probabilities" if isinstance(self.task, Classification) else "prediction"
         self.names = input_names(list(self.schema.channels))
         rates = self.schema.rates or dict.fromkeys(self.names, 1.0)
