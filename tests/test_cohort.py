@@ -91,3 +91,22 @@ def test_other_gender_codes_are_not_misread():
     daily, profiles, goals = person("a", [(50, 74.9)])
     with pytest.raises(ValueError, match="'2' is not a known code"):
         build_cohort(daily, profiles.assign(gender=2), goals)
+
+
+def test_an_undated_goal_is_answered_from_the_latest_data_or_refused():
+    def logs(start, days, weight):
+        dates = pd.date_range(start, periods=days)
+        nights = dict.fromkeys(SLEEP, np.nan)
+        return pd.DataFrame({"date": dates, "weight_kg": weight, "steps": 5000.0, **nights})
+
+    def ask(latest):
+        daily = pd.concat([logs("2020-01-01", 20, 72.0), latest])
+        profile = pd.DataFrame([{"height_cm": 172, "gender": "f", "age": 44}])
+        goal = pd.DataFrame({"target_kg": [75]})
+        return zoo.datasets.build_cohort(daily, profile, goal, labelled=False)
+
+    question = ask(logs("2024-01-01", 12, 80.0))
+    assert question.lengths.tolist() == [12]
+    assert question.static[0, question.static_names.index("objective_kg")] == -5
+    with pytest.raises(ValueError, match="no run of 10 days in their last"):
+        ask(logs("2024-01-01", 3, 80.0))

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import joblib
 import numpy as np
 import pandas as pd
@@ -8,6 +10,7 @@ from sklearn import metrics
 import zoo
 from tests.helpers import toy
 from zoo.datasets.weight_goals import PLANTED
+from zoo.models import registry
 from zoo.study import comparison
 from zoo.tasks.significance import holm
 
@@ -177,3 +180,16 @@ def test_worth_by_refitting():
         zoo.study.modality_worth("rf", toy(), 2, verbose=False).groupby("modality")["lost"].mean()
     )
     assert lost["a"] > 0.3 > abs(lost["b"])
+
+
+def test_none_for_an_option_means_its_default_in_a_report(tmp_path):
+    model = zoo.Classifier("xlstm", k=None, epochs=1, budget=14_000)
+    assert "xlstm" in compare({"xlstm": model}, toy(), 2).save(tmp_path).read_text()
+
+
+def test_a_study_is_not_resumed_under_other_defaults(tmp_path, monkeypatch):
+    compare(["rf"], toy(), directory=tmp_path)
+    changed = replace(registry.get_spec("rf"), defaults={"trees": 7})
+    monkeypatch.setitem(registry._specs, "rf", changed)
+    with pytest.raises(ValueError, match="trees=50, not 7"):
+        compare(["rf"], toy(), directory=tmp_path)

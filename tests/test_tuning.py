@@ -295,3 +295,10 @@ def test_a_search_ends_when_its_time_is_up(monkeypatch):
     assert (
         3 <= len(tuning.search(toy(), model="rf", seconds=60, folds=2, verbose=False).trials) <= 5
     )
+
+
+def test_a_workers_failure_is_reported_with_its_real_error():
+    options = {"model": "rf", "steps": 3, "folds": 2, "verbose": False}
+    trials = tuning.search(toy(), hyperparameters={"trees": [5, 0]}, workers=2, **options).trials
+    (error,) = trials["error"].dropna()
+    assert "`trees` must be" in error
