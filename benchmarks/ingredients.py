@@ -28,7 +28,7 @@ def _development_sets():
 
 
 def ingredients():
-    """The default X-LSTM with one change at a time, on 4 folds that hold no official test set."""
+    """The default LSTM with one change at a time, on 4 folds that hold no official test set."""
     import zoo
 
     sets = _development_sets()
@@ -39,9 +39,9 @@ def ingredients():
             if name == "icu" and {"front_end", "normalise"} & set(change):
                 cells.append("")
                 continue
-            table = zoo.compare(["xlstm"], data, 4, verbose=False, **change).table
+            table = zoo.compare(["lstm"], data, 4, verbose=False, **change).table
             metric = {"activity": "accuracy", "pulse": "mae"}.get(name, "roc_auc")
-            cells.append(f"{table[metric]['xlstm']:.3f}")
+            cells.append(f"{table[metric]['lstm']:.3f}")
         print(f"| {change or 'none'} | {' | '.join(cells)} |", flush=True)
 
 

@@ -1,6 +1,8 @@
 """Training steps, prediction and ragged epochs, on random numbers."""
 
+import tempfile
 from functools import cache, partial
+from pathlib import Path
 
 import numpy as np
 
@@ -37,7 +39,8 @@ def _batch(modalities, size, steps):
     return x, (np.arange(size) % 2).astype(np.float32)
 
 
-def _estimator_jobs(name, options, steps, sizes):
+def _fitted(name, options, steps):
+    """An estimator of the peers' architecture, and a function that makes data for it."""
     import zoo
 
     def sequences(size):
@@ -45,11 +48,28 @@ def _estimator_jobs(name, options, steps, sizes):
         return zoo.Sequences({m: x[m] for m in PAPER}, x["static"], y)
 
     table_2 = {"scores": zoo.models.shapes.PAPER_SCORES, "k": 30} if name == "xlstm" else {}
-    fitted = zoo.Classifier(name, epochs=1, verbose=False, **table_2, **options).fit(sequences(64))
+    model = zoo.Classifier(name, epochs=1, features=False, verbose=False, **table_2, **options)
+    return model.fit(sequences(64)), sequences
+
+
+def _estimator_jobs(name, options, steps, sizes):
+    fitted, sequences = _fitted(name, options, steps)
     return {f"predict {n}": partial(fitted.predict_proba, sequences(n)) for n in sizes}
 
 
+def _onnx_jobs(name, options, steps):
+    import onnxruntime
+
+    fitted, sequences = _fitted(name, options, steps)
+    with tempfile.TemporaryDirectory() as folder:
+        fitted.export(path := Path(folder, "model.onnx"))
+        session = onnxruntime.InferenceSession(path)
+    return {"predict 1": partial(session.run, None, fitted.export_inputs(sequences(1)))}
+
+
 def _step_jobs(contender, name, options, wiring, steps, train_sizes, predict_sizes):
+    if contender == "zoo-onnx":
+        return _onnx_jobs(name, options, steps)
     if contender == "zoo-estimator":
         return _estimator_jobs(name, options, steps, predict_sizes)
     __import__({"zoo": "zoo", "torch": "torch"}.get(contender, "keras"))  # imports aren't timed
@@ -76,7 +96,7 @@ def _race_steps(title, name, options, steps=50, train=(64, 1024), predict=(), ex
 
 def steps():
     """The paper's three models on 50 steps."""
-    _race_steps("X-LSTM", "xlstm", {}, predict=(1, 1024), extra=["zoo-estimator"])
+    _race_steps("X-LSTM", "xlstm", {}, predict=(1, 1024), extra=["zoo-estimator", "zoo-onnx"])
     _race_steps("LSTM", "lstm", {}, predict=(1, 1024))
     _race_steps("SH-LSTM", "shlstm", {})
 

@@ -8,6 +8,7 @@ import tuning
 import zoo
 from tests.helpers import numbers, quick, toy
 from zoo.models import registry
+from zoo.tasks.regression import Regression
 
 MODELS = [spec.name for spec in registry.specs() if "regression" in spec.tasks]
 
@@ -72,3 +73,9 @@ def test_the_wrong_estimator_names_the_right_one():
         zoo.Regressor("linear").fit(toy(), pd.Series(["a", "b"] * 45))
     with pytest.raises(ValueError, match="doesn't do regression"):
         zoo.Regressor("ghmm").fit(numbers())
+
+
+def test_a_blend_of_numbers_isnt_dragged_by_one_model_that_is_far_off():
+    estimates = np.array([[3.0, 0.0], [3.0, 0.1], [0.0, 0.05]])[..., None]
+    mixed = Regression(0, 1).combine(estimates, np.array([0.4, 0.3, 0.3]))
+    np.testing.assert_allclose(mixed[:, 0], [2.955, 0.045])

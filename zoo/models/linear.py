@@ -15,7 +15,7 @@ from zoo.models.registry import register
     kind="baseline",
     summary="a ridge readout of window features",
     reads="scaled features",
-    space={"ridge": [0.3, 0.003, 0.01, 0.03, 0.1, 1.0, 3.0, 10.0]},
+    space={"ridge": [None, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0]},
     usual=9,
     blended=True,
 )

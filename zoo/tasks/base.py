@@ -63,6 +63,10 @@ class Task(ABC):
     def outputs_for(self, estimates: np.ndarray) -> np.ndarray:
         """The inverse of `estimates`."""
 
+    def combine(self, estimates: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """One estimate from those of several models, which are (models, rows, columns)."""
+        return np.tensordot(weights / weights.sum(), estimates, 1)
+
     @abstractmethod
     def error(self, estimates: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
         """The mean loss that a blend lowers, and its gradient."""

@@ -10,6 +10,7 @@ from zoo.tasks.base import ClassWeight, Task, require_labels
 from zoo.tasks.calibration import Calibration
 
 _SMOOTHING = 0.02  # of the absolute error near 0, in standard deviations
+_MOST_DISSENT = 0.15  # likewise, of one model from the median of a blend
 _HUBER_DELTA = 0.1  # likewise; so training seeks the median, as the absolute error does
 
 
@@ -79,6 +80,13 @@ class Regression(Task):
 
     def outputs_for(self, estimates: np.ndarray) -> np.ndarray:
         return estimates
+
+    def combine(self, estimates: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Each is held near the weighted median: beyond the training range, trees are far off."""
+        if len(weights) > 2:
+            middle = np.quantile(estimates, 0.5, axis=0, weights=weights, method="inverted_cdf")
+            estimates = estimates.clip(middle - _MOST_DISSENT, middle + _MOST_DISSENT)
+        return super().combine(estimates, weights)
 
     def error(self, estimates: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
         sizes = np.hypot(estimates - targets, _SMOOTHING)

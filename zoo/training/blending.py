@@ -58,7 +58,7 @@ def mix(
         for fit in fits
         for member in fit.members
     ]
-    outputs = task.outputs_for(np.tensordot(shares / shares.sum(), estimates, 1))
+    outputs = task.outputs_for(task.combine(np.array(estimates), shares))
     targets = task.targets(labels)
     calibration = task.calibrate(outputs, targets, targets.mean(axis=0))
     predictions = task.predictions(task.estimates(calibration(outputs)))

@@ -42,17 +42,17 @@ class Fitted:
 
     def _estimates(self, data: Sequences) -> np.ndarray:
         prepared: dict[int, Sequences] = {}
-        total = np.zeros((len(data), self.task.columns))
+        each = []
         for member in self.members:
             if (key := id(member.preparation)) not in prepared:
                 prepared = {key: member.preparation(data)}
-            total += member.weight * self.task.estimates(
-                member.calibration(member.learner.outputs(prepared[key]))
-            )
-        total /= sum(member.weight for member in self.members)
-        if self.calibration is None:
-            return total
-        return self.task.estimates(self.calibration(self.task.outputs_for(total)))
+            outputs = member.learner.outputs(prepared[key])
+            each.append(self.task.estimates(member.calibration(outputs)))
+        weights = np.array([member.weight for member in self.members])
+        if self.calibration is None:  # one model, or an ensemble of equals
+            return np.average(each, axis=0, weights=weights)
+        mixed = self.task.combine(np.array(each), weights)
+        return self.task.estimates(self.calibration(self.task.outputs_for(mixed)))
 
     def estimates(self, aligned: Sequences) -> np.ndarray:
         if len(aligned) <= 1:
