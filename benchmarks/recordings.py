@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.harness import in_new_process, peak_megabytes
 
@@ -52,7 +53,15 @@ def _wrist(hours):
     model = zoo.Classifier(epochs=1, verbose=False).fit(
         zoo.windows(recordings, "30s", labels=labels)
     )
-    (recording,), _ = zoo.datasets.simulate_wrist(1, round(60 * hours))
+    # One simulated stretch over and over, since simulating a week takes more memory than using it.
+    (stretch,), _ = zoo.datasets.simulate_wrist(1, 84)
+    shifts = pd.to_timedelta(84 * np.arange(round(hours / 1.4)), "min")
+    recording = zoo.Recording(
+        {
+            name: pd.concat([signal.set_axis(signal.index + shift) for shift in shifts])
+            for name, signal in stretch.signals.items()
+        }
+    )
     size = sum(np.sum(signal.memory_usage()) for signal in recording.signals.values()) / 2**20
     print(f"| simulating {size:.0f} MB of signals | | {peak_megabytes():.0f} MB |")
     with _timed(f"predict_over, {hours:g} simulated hours"):

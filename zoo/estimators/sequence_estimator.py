@@ -239,7 +239,9 @@ class SequenceEstimator(ModelEstimator[Settings]):
         if data.window is None or data.coverage is None:
             return frame
         covered = (data.coverage >= data.window.min_coverage - 1e-9) & (data.coverage > 0)
-        frame = frame if covered.all() else frame.where(pd.Series(covered), axis="index")
+        if not covered.all():  # as objects, whole-number classes don't turn into floats beside NaN
+            kinds = {"prediction": object} if self.fitted_.task.columns > 1 else {}
+            frame = frame.astype(kinds).where(pd.Series(covered), axis="index")
         return pd.concat(
             [pd.DataFrame({"end": data.ends, "coverage": data.coverage}), frame], axis="columns"
         )

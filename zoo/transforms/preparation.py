@@ -83,7 +83,10 @@ class Preparation:
         if keeps_steps:
             add(GapFilling.fit(sample, inputs.gaps, inputs.fill == "forward"))
         preparation = cls(transforms, keeps_steps)
-        return preparation, sample if chosen.all() else preparation.in_blocks(data)
+        if chosen.all():
+            return preparation, sample
+        sample = data  # frees the prepared sample before the whole is prepared
+        return preparation, preparation.in_blocks(data)
 
     def __call__(self, data: Sequences) -> Sequences:
         """`data` must already follow the schema."""
