@@ -6,14 +6,15 @@ import pytest
 
 import zoo
 from tests.helpers import python
+from zoo.models.registry import get_spec
 
-RANKERS = ("elm", "esn", "mlp", "rnn")
 SHAPES = {"modalities": {"a": 2, "b/c d": 1, "e": 1}, "static": 2, "classes": 3}
 ON_TENSORFLOW = keras.backend.backend() == "tensorflow"
 
 
 def build(name, seed=0):
-    return zoo.build(name, seed=seed, **({"units": 7} if name in RANKERS else SHAPES))
+    spec = get_spec(name)
+    return zoo.build(name, seed=seed, **spec.small, **({} if spec.kind == "ranker" else SHAPES))
 
 
 def example(model, size=6):
@@ -27,7 +28,7 @@ def example(model, size=6):
 
 
 def train(model):
-    ranks = model.name in RANKERS
+    ranks = get_spec(model.name).kind == "ranker"
     loss = zoo.losses.PreferenceLoss() if ranks else "sparse_categorical_crossentropy"
     model.compile("adam", loss, metrics=[zoo.metrics.PairAccuracy()] if ranks else None)
     history = model.fit(*example(model), epochs=2, shuffle=False, verbose=0).history

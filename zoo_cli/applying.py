@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 import zoo
+from zoo.datasets.sources import is_simulated
 from zoo.estimators.sequence_estimator import SequenceEstimator
 from zoo.tasks.scores import METRIC_NAMES
 from zoo_cli.inputs import read_new_data, read_recordings
@@ -48,7 +49,7 @@ def predict(arguments: Namespace) -> None:
     emit(frame, arguments.out)
     if line:
         say(line)
-    if "Simulated" in (model.source_ or ""):
+    if is_simulated(model.source_):
         say("This model was fitted on simulated data, so it says nothing about real people.")
 
 
@@ -64,7 +65,8 @@ def explain(arguments: Namespace) -> None:
     data = read_new_data(arguments, model)
     if not 0 <= arguments.row < len(data) or arguments.most < 1:
         raise ValueError(f"--row must be from 0 to {len(data) - 1}, and --most at least 1.")
-    model.predict(data, allow_shift=arguments.allow_shift)  # refuses data that was read differently
+    if not arguments.allow_shift:  # judged on the whole file, though only a part is explained
+        model.fitted_.schema.check_ranges(model.fitted_.schema.align(data))
     drawn = arguments.out is not None and arguments.out.suffix.lower() != ".csv"
     chosen = data[arguments.row] if drawn else data[: arguments.most]
     if not drawn and len(chosen) < len(data):

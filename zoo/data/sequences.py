@@ -3,7 +3,7 @@
 import copy
 import hashlib
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NoReturn
 
@@ -153,8 +153,7 @@ class Sequences:
     @property
     def paces(self) -> dict[str, float]:
         """Each modality's samples for one of the fastest modality's."""
-        rates = self.rates or dict.fromkeys(self.tracks, 1.0)
-        return {name: rates[name] / max(rates.values()) for name in self.tracks}
+        return paces_of(self.tracks, self.rates)
 
     @property
     def lengths(self) -> np.ndarray:
@@ -302,6 +301,11 @@ class Sequences:
             for name, track in self.tracks.items()
         }
         return display.html(f"Sequences: {self.describe()}", rows, self._notes())
+
+
+def paces_of(modalities: Collection[str], rates: Mapping[str, float] | None) -> dict[str, float]:
+    rates = rates or dict.fromkeys(modalities, 1.0)
+    return {name: rates[name] / max(rates.values()) for name in modalities}
 
 
 def samples_in(steps: int, pace: float) -> int:

@@ -11,6 +11,10 @@ from zoo.readers.archives import existing
 SIMULATED = "Simulated data: no evidence of accuracy on real people."
 
 
+def is_simulated(source: str | None) -> bool:
+    return "Simulated" in (source or "")
+
+
 def cache_folder() -> Path:
     import pooch
 

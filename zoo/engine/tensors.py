@@ -50,10 +50,6 @@ class TensorOps:
         chosen = self.where(positions < 0, 0, self.minimum(positions, steps - 1)) + rows
         return self.take(self.reshape(x, (-1,)), chosen, axis=0)
 
-    def ordered(self, x: Tensor) -> Tensor:
-        """Sorted along the last axis."""
-        return -self.top_k(-x, self.shape(x)[-1])[0]
-
     def highest(self, x: Tensor) -> Tensor:
         """`argmax` of the last axis, which is kept. Keras' own needs bit operations."""
         return self.integers(self.top_k(x, 1)[1])
@@ -104,9 +100,6 @@ class NumpyOps(TensorOps):
 
     def integers(self, x: np.ndarray) -> np.ndarray:
         return np.asarray(x, np.int32)
-
-    def ordered(self, x: np.ndarray) -> np.ndarray:
-        return np.sort(x)
 
     def highest(self, x: np.ndarray) -> np.ndarray:
         return self.integers(x.argmax(axis=-1, keepdims=True))

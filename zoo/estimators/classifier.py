@@ -52,19 +52,18 @@ class Classifier(ClassifierMixin, SequenceEstimator):
         callbacks: Callbacks = None,
         **options: Any,
     ) -> None:
-        shortcuts: dict[str, Any] = {
-            "epochs": epochs,
-            "batch_size": batch_size,
-            "learning_rate": learning_rate,
-        }
-        running: dict[str, Any] = {
-            "seed": seed,
-            "verbose": verbose,
-            "warm_start": warm_start,
-            "callbacks": callbacks,
-        }
         super().__init__(
-            model, protocol=protocol, ensemble=ensemble, **shortcuts, **running, **options
+            model,
+            protocol=protocol,
+            epochs=epochs,
+            batch_size=batch_size,
+            learning_rate=learning_rate,
+            ensemble=ensemble,
+            seed=seed,
+            verbose=verbose,
+            warm_start=warm_start,
+            callbacks=callbacks,
+            **options,
         )
         self.positive = positive
 

@@ -58,7 +58,6 @@ def _lightgbm_tree(text: str, column: int) -> Tree:
     space={"trees": [400, 100, 200, 800], "shrinkage": [0.04, 0.02, 0.1], "leaves": [12, 4, 8, 31]},
     usual=8,
     blended=True,
-    small={"trees": 30},
 )
 @dataclass
 class Boosting(Baseline):

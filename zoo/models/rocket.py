@@ -72,7 +72,6 @@ def _pooled(
     space={"units": [4000, 1000, 2000, 8000], "normalise": [False, True]},
     usual=10,
     blended=True,
-    small={"units": 300},
 )
 @dataclass
 class Rocket(LinearReadout):

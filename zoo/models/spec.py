@@ -38,7 +38,7 @@ class ModelSpec:
         variant: its row and column in the paper's Table 4, from an estimator's options.
         usual: its place in a study of the usual models; None leaves it out.
         blended: whether every search fits it, as a part for its blend.
-        small: options that make it quick to test.
+        small: options with which the contract tests build it quickly.
     """
 
     name: str

@@ -107,16 +107,16 @@ def _predict(
             ours.set_params(scores=scores[key])
         record = _timed(lambda: ours.fit(train, train.labels))
 
-        def predict(data: Sequences) -> np.ndarray:
-            # The scored side comes from the same file, so it can't have been read differently.
-            found = ours.fitted_.predict(data)
+        def in_study_order(found: np.ndarray) -> np.ndarray:
             return found @ task.targets(ours.classes_) if task.columns > 1 else found
 
-        decided = ours.decide(found := ours.fitted_.predict(test))
-        found = found @ task.targets(ours.classes_) if task.columns > 1 else found
-        record |= prediction_record(task, found, decided) | _details(
-            ours.fitted_, test, work.fold_count
-        )
+        def predict(data: Sequences) -> np.ndarray:
+            # The scored side comes from the same file, so it can't have been read differently.
+            return in_study_order(ours.fitted_.predict(data))
+
+        found = ours.fitted_.predict(test)
+        record |= prediction_record(task, in_study_order(found), ours.decide(found))
+        record |= _details(ours.fitted_, test, work.fold_count)
     if not np.isfinite(record["predictions"]).all():
         raise FloatingPointError("Its predictions are not finite.")
     return record | {"worth": _worth(predict, test, task, record["predictions"])}

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from zoo.datasets.sources import is_simulated
 from zoo.errors import check_choice
 from zoo.files import PathLike
 from zoo.report import html, latex
@@ -227,7 +228,7 @@ class Result(ABC):
         text = conclusion_of(
             self.table, self.metrics[0], self.best, self._p_by_reference, named, where
         )
-        return f"On simulated data: {text}" if "Simulated" in (self.data.source or "") else text
+        return f"On simulated data: {text}" if is_simulated(self.data.source) else text
 
     @abstractmethod
     def _rules(self) -> pd.Series:
@@ -296,7 +297,7 @@ class Result(ABC):
             f"Scores of the pooled held-out predictions, with {level:.0%} "
             "intervals from resampling subjects."
         )
-        caption += " Simulated data." * ("Simulated" in (self.data.source or ""))
+        caption += " Simulated data." * is_simulated(self.data.source)
         return latex.table(
             self._with_intervals(metrics or self.metrics[:3], level), caption, len(self.models)
         )

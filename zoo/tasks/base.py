@@ -16,7 +16,6 @@ class Task(ABC):
 
     name: ClassVar[str]
     metrics: ClassVar[tuple[str, ...]]  # the first one decides
-    score_name: ClassVar[str]
 
     @property
     @abstractmethod

@@ -35,7 +35,6 @@ class Classification(Task):
 
     name = "classification"
     metrics = scores.CLASS_METRICS
-    score_name = "ROC AUC"
 
     @classmethod
     def of(cls, labels: np.ndarray | None, positive: object = None) -> "Classification":

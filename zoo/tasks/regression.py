@@ -35,7 +35,6 @@ class Regression(Task):
 
     name = "regression"
     metrics = scores.NUMBER_METRICS
-    score_name = "Share of the absolute error removed"
 
     @classmethod
     def of(cls, labels: np.ndarray | None) -> "Regression":

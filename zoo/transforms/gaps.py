@@ -59,7 +59,7 @@ class GapFilling(Transform):
             missing, steps = xp.isnan(x), xp.floats(xp.steps(x))
             seen, values = xp.floats(xp.logical_not(missing)), xp.where(missing, 0.0, x)
             so_far = xp.cumsum(seen, axis=2)
-            measured_steps = xp.ordered(xp.where(missing, 1e9, steps))
+            measured_steps = xp.sort(xp.where(missing, 1e9, steps), axis=-1)
             latest = xp.where(so_far > 0, xp.pick(measured_steps, xp.integers(so_far) - 1), 0.0)
             if self.carry:
                 values = xp.pick(values, xp.integers(latest))

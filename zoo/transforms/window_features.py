@@ -111,7 +111,7 @@ def dense_features(x: Tensor, segment: int, xp: TensorOps) -> Tensor:
     spread = xp.sqrt(mean_of((x - mean) ** 2, 2, xp))
     varies = spread > 1e-5 * xp.abs(mean)  # by more than rounding
     z = xp.where(varies, (x - mean) / xp.maximum(spread, _TINY), NAN)
-    ordered = xp.ordered(xp.where(missing, 3e38, x))
+    ordered = xp.sort(xp.where(missing, 3e38, x), axis=-1)
     ranks = xp.integers(_PERCENTILES * (count - 1) + 0.501)
     percentiles = xp.where(count > 0, xp.pick(ordered, ranks), NAN)
     changes, squares = x[..., 1:] - x[..., :-1], z * z

@@ -16,7 +16,6 @@ from zoo.data.cutting.signals import Pool, Signal
 from zoo.data.parts import Parts, Window
 from zoo.data.tables.grid import StepLike
 from zoo.data.tables.table_file import find_column
-from zoo.data.tables.times import as_index
 from zoo.data.tracks import Track
 from zoo.errors import check_choice
 
@@ -110,12 +109,7 @@ def _on_wall_clock(
     if table is not None:
         for name in table.columns:
             if str(name).strip().lower() in ("start", "end", "time"):
-                times = as_index(table[name].dropna())
-                if time_kind(times) != time_kind(pool.origins):
-                    raise ValueError(
-                        f"The labels' {name!r} has {time_kind(times)}, but the recordings have "
-                        f"{time_kind(pool.origins)}."
-                    )
+                times = placing.label_times(table[name].dropna(), name, pool)
                 local = times.tz_convert(pool.origins.tz).tz_localize(None)
                 table[name] = pd.Series(local, table[name].dropna().index)
     return pool.by_wall_clock(), table

@@ -67,6 +67,17 @@ def sliding(first: np.ndarray, last: np.ndarray, window: Window) -> Ends:
     return strided(first + reach, last, window.stride)
 
 
+def label_times(cells: pd.Series, name: str, pool: Pool) -> pd.Index:
+    """A column of a table of labels, whose times must be of the recordings' kind."""
+    times = as_index(cells)
+    if time_kind(times) != time_kind(pool.origins):
+        raise ValueError(
+            f"The labels' {name!r} has {time_kind(times)}, but the recordings have "
+            f"{time_kind(pool.origins)}."
+        )
+    return times
+
+
 def _by_recording(
     labels: pd.DataFrame, names: list[str], pool: Pool, dropped: Counter[str]
 ) -> pd.DataFrame:
@@ -89,12 +100,7 @@ def _by_recording(
             f"{pd.unique(pool.subjects)[:5].tolist()}."
         )
     for name in names:
-        times = as_index(column(labels, name)[filled])
-        if time_kind(times) != time_kind(pool.origins):
-            raise ValueError(
-                f"The labels' {name!r} has {time_kind(times)}, but the recordings have "
-                f"{time_kind(pool.origins)}."
-            )
+        times = label_times(column(labels, name)[filled], name, pool)
         rows = np.searchsorted(labels.index[filled], frame["row"])
         frame[name] = pool.since_origin(times[rows], frame["owner"].to_numpy())
     frame.attrs["labels"] = int(filled.sum())

@@ -75,14 +75,13 @@ class Pool:
 
     def by_wall_clock(self) -> "Pool":
         """With zoned times as the clock on the wall showed them, so that every day has 24 hours."""
-        local = self.origins.tz_localize(None)
+        local = replace(self, origins=self.origins.tz_localize(None))
         signals = {}
         for name, signal in self.signals.items():
             owners = ragged.owners(np.diff(signal.bounds))
             shown = self.times_at(signal.times, owners).tz_localize(None)
-            seconds = (shown.values - local.values[owners]) / np.timedelta64(1, "s")
-            signals[name] = replace(signal, times=seconds)
-        return replace(self, signals=signals, origins=local)
+            signals[name] = replace(signal, times=local.since_origin(shown, owners))
+        return replace(local, signals=signals)
 
 
 def _stacked(name: str, parts: Sequence[pd.Series | pd.DataFrame], raw: bool) -> Columns:

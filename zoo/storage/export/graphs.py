@@ -10,7 +10,7 @@ from keras import ops
 
 from zoo.data.parts import Parts
 from zoo.data.samples import UNITS, read_samples
-from zoo.data.sequences import FEATURES, Sequences, samples_in
+from zoo.data.sequences import FEATURES, Sequences, paces_of, samples_in
 from zoo.data.tracks import Track
 from zoo.engine.tensors import TENSORS, Shape, Tensor
 from zoo.kernels.heartbeats import ONE_SEGMENT_BEATS
@@ -58,8 +58,7 @@ class SequenceGraph:
         self.usual_steps = fitted.schema.longest
         self.output = "probabilities" if isinstance(self.task, Classification) else "prediction"
         self.names = input_names(list(self.schema.channels))
-        rates = self.schema.rates or dict.fromkeys(self.names, 1.0)
-        self.paces = {name: rates[name] / max(rates.values()) for name in self.names}
+        self.paces = paces_of(self.names, self.schema.rates)
 
     def shapes(self, steps: int | None) -> dict[str, Shape]:
         shapes: dict[str, Shape] = {
