@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from zoo.options import Options
-from zoo.storage import archive
+from zoo.storage import archive, format2
 from zoo.storage.model_file import Content
 
 
@@ -42,7 +42,9 @@ class Ledger:
     def refresh(self) -> None:
         for file in sorted(self.folder.glob("[0-9a-f]*.zip")) if self.folder else ():
             if file.stem not in self.outcomes:
-                self.outcomes[file.stem] = Outcome(**archive.read(file)[0])
+                content, version = archive.read(file)
+                content = format2.migrate(content) if version == 2 else content
+                self.outcomes[file.stem] = Outcome(**content)
 
     def get(self, options: Options) -> Outcome | None:
         self.refresh()

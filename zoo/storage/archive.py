@@ -12,7 +12,7 @@ import numpy as np
 from zoo.data.limits import check_limit
 from zoo.files import PathLike, atomic_path
 
-FORMAT = 2
+FORMAT = 3
 _MARK = "crossmodal-zoo model"
 
 

@@ -1,4 +1,4 @@
-"""What a model file of format 2 holds. Every field is written out here, and none has a default.
+"""What a model file of format 3 holds. Every field is written out here, and none has a default.
 
 Changing a name or a meaning below needs a new format, and a migration from this one.
 """
@@ -13,7 +13,7 @@ from zoo.files import PathLike
 from zoo.models.baseline import Baseline
 from zoo.models.parts import widths_of
 from zoo.models.registry import get_spec
-from zoo.storage import archive, format1
+from zoo.storage import archive, format1, format2
 from zoo.tasks.base import Task
 from zoo.tasks.calibration import Calibration
 from zoo.tasks.classification import Classification
@@ -216,6 +216,8 @@ def read(path: PathLike) -> tuple[str, Content, Fitted | FittedRanker]:
     try:
         if version == 1:
             content = format1.migrate_model(content)
+        if version <= 2:
+            content = format2.migrate(content)
         return content["estimator"], content["params"], fitted_from(content["fitted"])
     except (KeyError, TypeError, AttributeError, IndexError) as error:
         raise ValueError(f"{path} is damaged ({error!r}).") from None
