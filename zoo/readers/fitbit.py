@@ -93,13 +93,11 @@ def _profile_zone(root: Path) -> str:
     )
 
 
-def fitbit(
-    path: PathLike, *, timezone: str | None = None, weight_unit: str | None = None
-) -> pd.DataFrame:
+def fitbit(path: PathLike, *, timezone: str | None = None) -> pd.DataFrame:
     """Read a zip or folder. Fitabase files hold many people, so their frame has a `user` column.
 
     A personal export has its steps in UTC. They are moved to `timezone`, by default the profile's.
-    Its weights are in pounds, whichever `weight_unit` the account shows.
+    Its weights are in pounds, whichever unit the account shows.
     """
     root = existing(path)
     if (research := _fitabase(root)) is not None:
