@@ -169,3 +169,24 @@ def test_boosted_trees_grow_linearly_with_the_classes():
         return sum(array.nbytes for array in arrays.values())
 
     assert size(40) < 4.5 * size(10)
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("temp", lambda x: x * 1.8 + 32),
+        ("eda", lambda x: x * 1000),
+        ("eda", lambda x: x / 1000),
+        ("acc", lambda x: x * 1000),
+        ("bvp", lambda x: x * 1000),
+    ],
+)
+def test_one_recording_in_another_unit_is_refused_but_a_racing_heart_is_not(name, change):
+    (*known, new), labels = zoo.datasets.simulate_wrist(5, 10)
+    model = quick("linear").fit(zoo.windows(known, "30s", labels=labels))
+    changed = zoo.Recording({**new.signals, name: change(new.signals[name])})
+    with pytest.raises(ValueError, match=r"another unit.*allow_shift"):
+        model.predict_over(changed)
+    assert len(model.predict_over(changed, allow_shift=True)) == 20
+    racing = zoo.Recording({**new.signals, "hr": new.signals["hr"] + 110})
+    assert model.predict_over(racing)["prediction"].notna().all()

@@ -29,7 +29,7 @@ from zoo.estimators.choice import Estimator, estimator_kind
 from zoo.estimators.sequence_estimator import SequenceEstimator
 from zoo.files import PathLike, read_json, write_json
 from zoo.options import Options
-from zoo.storage import format1
+from zoo.storage import format1, format2
 from zoo.storage.folders import check_seed, stored_identity, work_folder
 from zoo.tasks.folds import Split
 from zoo.tasks.splitting import Folds, make_folds, split_digest, validation_split
@@ -218,6 +218,7 @@ def search(
     extra = as_hyperparameters(hyperparameters)
     kind = estimator_kind(data, task)
     stored = stored_identity(directory, "search")
+    data = data if isinstance(data, Pairs) else format2.as_stored(data, stored.get("data"))
     options |= {} if budget is None else {"budget": budget}
     check_conflicts(extra, options)
     if stored.get("format") == 1:

@@ -20,6 +20,7 @@ WINDOW_KEYS = ("window", "stride", "horizon", "labels", "min_coverage", "partial
 SEQUENCE_KEYS = (
     *("id", "time", "modalities", "label", "group", "static", "categorical", "meta", "variable"),
     *("value", "step", "duplicates", "absent", "dayfirst", "decimal", "encoding", "sheet"),
+    *("time_unit", "timezone", "start", "header", "replace"),
     *WINDOW_KEYS,
 )
 PAIR_KEYS = (
@@ -62,7 +63,15 @@ def _add_data(parser: argparse.ArgumentParser, optional: bool = False) -> None:
     add = parser.add_argument_group("a table of sequences").add_argument
     add("--columns", type=Path, metavar="TOML", help="a file with any of the settings below")
     add("--id", help="the column that names a sequence")
-    add("--time", help="the column of dates, times or step numbers")
+    add(
+        "--time",
+        action="append",
+        help="the column of dates, times or step numbers; twice for a date and a time",
+    )
+    add("--time-unit", help="of times that are numbers, such as ms; Unix times don't need one")
+    add("--start", help="without a time column, the first row's time; rows are one --step apart")
+    add("--header", type=names, metavar="COL,COL", help="the columns' names, if no row has them")
+    add("--replace", action="append", type=assignment, metavar="WORD=NUMBER", help="such as Low=40")
     add(
         "--modality",
         dest="modalities",
@@ -101,7 +110,7 @@ def _add_data(parser: argparse.ArgumentParser, optional: bool = False) -> None:
     add("--stride", help="from one window to the next; default: their length")
     add("--horizon", help="how long after a window's end its label is read")
     add("--labels", type=Path, metavar="TABLE", help="subject, label, and start and end or time")
-    add("--label-at", choices=("end", "mean"), help="how --label is read without a horizon")
+    add("--label-at", choices=("end", "mean", "most"), help="how a window's label is read")
     add(
         "--min-coverage", type=float, help="the least share of a window with readings; default: 0.7"
     )
@@ -113,7 +122,7 @@ def _add_data(parser: argparse.ArgumentParser, optional: bool = False) -> None:
         metavar="A,B",
         help="a device's or named set's inputs; default: all",
     )
-    add("--timezone", help="such as Europe/Paris, where an export doesn't say")
+    add("--timezone", help="such as Europe/Paris, where the data doesn't say")
     add = parser.add_argument_group("a table of recordings to rank").add_argument
     add("--subject", help="the subject's column")
     add("--condition", help="the column of conditions or ratings")

@@ -34,6 +34,10 @@ def _table_settings(arguments: Namespace) -> dict[str, Any]:
         for key in settings.keys() & {"meta", "labels"}:
             settings[key] = arguments.columns.parent / settings[key]
     flags = {key: value for key in known if (value := getattr(arguments, key)) is not None}
+    if len(flags.get("time", ())) == 1:
+        (flags["time"],) = flags["time"]
+    if "replace" in flags:
+        flags["replace"] = {word: float(number) for word, number in flags["replace"]}
     if "modalities" in flags:
         flags["modalities"] = {name: names(columns) for name, columns in flags["modalities"]}
         if len(flags["modalities"]) < len(arguments.modalities):
@@ -57,7 +61,9 @@ def _files_of(data: str | None) -> list[Path]:
     """The file or folder, or what a pattern matches; nothing for a named set."""
     if data is None or data in SEQUENCE_SETS + PAIR_SETS:
         return []
-    found = [data] if Path(data).exists() else glob.glob(data, recursive=True)
+    found = (
+        [data] if Path(data).exists() else glob.glob(data.replace("{subject}", "*"), recursive=True)
+    )
     if not found:
         sets = ", ".join(SEQUENCE_SETS + PAIR_SETS)
         raise FileNotFoundError(f"There is no file {data}, and it is none of: {sets}.")
@@ -85,12 +91,16 @@ def _check_data(arguments: Namespace) -> None:
     elif arguments.device:
         _require(table, ("window", "labels"), "Learning from recordings")
     elif not arguments.pairs:
-        keys = (
-            ["id"] * Path(arguments.data).is_file()
-            + ["time", "modalities"]
-            + ["label"] * ("labels" not in table)
+        # One person's file can be cut into windows, but as a whole it is only one sequence.
+        needed = {
+            "id": Path(arguments.data).is_file() and "window" not in table,
+            "time": "step" not in table,
+            "modalities": True,
+            "label": "labels" not in table,
+        }
+        _require(
+            table, tuple(key for key in needed if needed[key]), "A table (or its --columns file)"
         )
-        _require(table, tuple(keys), "A table (or its --columns file)")
     elif table.get("prefer") not in (["pre"], ["post"]):
         _require(table, ("subject", "condition", "value"), "A table of recordings")
 

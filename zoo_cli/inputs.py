@@ -115,7 +115,7 @@ def read_data(arguments: Namespace, remembered: Options | None = None) -> Any:
     table = (
         (remembered or {}) | table | {k: v for k, v in (remembered or {}).items() if k == "window"}
     )
-    if not {"time", "modalities"} <= set(table):
+    if "modalities" not in table:
         raise ValueError(
             "This model wasn't fitted on a table, so it needs --id, --time and --modality."
         )
@@ -129,8 +129,11 @@ def read_new_data(arguments: Namespace, model: SequenceEstimator) -> zoo.Sequenc
     if long := read_long_recordings(arguments):
         recordings, cutting = long
         return model.windows(recordings, cutting.get("labels"), arguments.stride)
-    window = model.fitted_.schema.window
-    return read_data(arguments, model.columns_ or (window and {"window": vars(window)}))  # type: ignore[arg-type]
+    remembered = dict(model.columns_ or {})
+    if window := model.fitted_.schema.window:
+        remembered["window"] = window
+        remembered |= {"label_at": model.label_rule(window)} if "label" in arguments.table else {}
+    return read_data(arguments, remembered)
 
 
 def read_recordings(arguments: Namespace, ranker: zoo.Ranker) -> tuple[Samples, pd.DataFrame]:

@@ -1,6 +1,6 @@
 """Checks that turn a user's arrays into the flat form that `Sequences` keeps."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,13 +8,15 @@ from numpy.typing import ArrayLike
 
 from zoo.data import ragged
 from zoo.data.limits import check_limit
+from zoo.data.tables.cells import plain_values
 from zoo.data.tracks import Rates, Track, is_one_rate
-from zoo.errors import check_modality_name
+from zoo.errors import check_choice, check_modality_name
 
 Modality = np.ndarray | Iterable[ArrayLike]
 
 
 def finite_floats(values: object, what: str) -> np.ndarray:
+    values = plain_values(values) if isinstance(values, pd.Series | pd.DataFrame) else values
     try:
         with np.errstate(over="ignore"):
             array = np.ma.filled(np.asanyarray(values, np.float32), np.nan)
@@ -25,6 +27,41 @@ def finite_floats(values: object, what: str) -> np.ndarray:
             f"{what} holds an infinite value (or one past 3e38). Use NaN for a missing value."
         )
     return array
+
+
+def _looks_channels_first(items: Sequence[ArrayLike] | np.ndarray) -> bool:
+    shapes = {np.shape(item) for item in items[:50]}
+    if len(shapes) != 1 or len(shape := shapes.pop()) != 2 or isinstance(items[0], pd.DataFrame):
+        return False
+    steps, channels = shape
+    if channels <= max(steps, 15) or channels >= 4 * steps:
+        return channels > max(steps, 15) and steps > 0
+    # Neighbours in time are alike, and neighbouring channels seldom are.
+    rows = pd.DataFrame(finite_floats(items[:50], "A modality").reshape(-1, channels))
+    rows -= rows.mean()
+    return bool(rows.diff(axis="columns").abs().mean(axis=None) < rows.abs().mean(axis=None) / 2)
+
+
+def time_first(values: Modality, time_axis: int | None, name: str) -> Modality:
+    """As (sequences, time, channels). Without `time_axis`, it must not look like the other way."""
+    check_choice("time_axis", time_axis, (None, 1, 2, -1))
+    if isinstance(values, pd.DataFrame):
+        return values
+    items = np.asanyarray(values) if getattr(values, "ndim", 0) >= 2 else list(values)
+    if time_axis in (2, -1):
+        return (
+            items.swapaxes(1, -1)
+            if isinstance(items, np.ndarray)
+            else [np.transpose(x) for x in items]
+        )
+    if time_axis is None and _looks_channels_first(items):
+        steps, channels = np.shape(items[0])
+        raise ValueError(
+            f"Modality {name!r} would have {steps} steps of {channels} channels. If it is "
+            "(sequences, channels, time), transpose it or pass time_axis=2. If not, pass "
+            "time_axis=1."
+        )
+    return items
 
 
 def flatten(values: Modality, what: str) -> tuple[np.ndarray, np.ndarray]:
@@ -47,7 +84,7 @@ def flatten(values: Modality, what: str) -> tuple[np.ndarray, np.ndarray]:
         turned = len({len(item) for item in filled}) == 1
         raise ValueError(
             f"{what} has sequences with different channel counts: {sorted(counts)[:10]}."
-            + (" They look channels-first: transpose each to (time, channels)." if turned else "")
+            + (" They look channels-first: transpose each, or pass time_axis=2." if turned else "")
         )
     flat = np.concatenate(filled) if filled else np.empty((0, max(counts, default=1)), np.float32)
     return flat, np.array([len(item) for item in items], np.intp)
@@ -69,8 +106,8 @@ def is_blurred(values: np.ndarray) -> np.ndarray:
 def blurred_channels(values: Modality) -> np.ndarray:
     if isinstance(values, np.ndarray):
         return is_blurred(values.reshape(-1, values.shape[2] if values.ndim == 3 else 1))
-    items = [np.asarray(item) for item in values if np.size(item)]
-    rows = [item.reshape(len(item), -1) for item in items[:: len(items) // 200 + 1]]
+    items = [item for item in values if np.size(item)]
+    rows = [plain_values(pd.DataFrame(item)).to_numpy() for item in items[:: len(items) // 50 + 1]]
     return is_blurred(np.concatenate(rows)) if rows else np.zeros(0, bool)
 
 
@@ -90,7 +127,7 @@ def _check_alignment(
                     f"Modalities share one time axis, but sequence {index} has length "
                     f"{counts[index]} in {name!r} and {usual[index]} in {first!r}. "
                     + (
-                        "They look channels-first: transpose to (sequences, time, channels)."
+                        "They look channels-first: transpose them, or pass time_axis=2."
                         if turned
                         else "Fill missing steps with NaN, or give each modality's `rates`."
                     )
@@ -212,9 +249,9 @@ def by_id(values: object, ids: np.ndarray | None, what: str) -> object:
 
 def per_sequence(values: object, what: str, count: int) -> np.ndarray:
     """One label, group or id for each sequence, of any type."""
-    if isinstance(values, pd.Series | pd.DataFrame | pd.Index):
-        values = values.to_numpy()
-    array = values if isinstance(values, np.ndarray) else pd.Series(values).to_numpy()
+    if not isinstance(values, np.ndarray | pd.DataFrame):
+        values = pd.Series(values)
+    array = values if isinstance(values, np.ndarray) else plain_values(values).to_numpy()
     array = array[:, 0] if array.ndim == 2 and array.shape[1] == 1 else array
     if array.shape != (count,):
         raise ValueError(f"`{what}` needs one value for each of {count}; got shape {array.shape}.")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from zoo.data.limits import check_limit
-from zoo.data.tables.cells import plain_level
+from zoo.data.tables.cells import plain_level, plain_values
 
 Categories = dict[str, list[str]]  # for each text column, its indicators' names
 
@@ -29,7 +29,7 @@ def indicators(name: str, column: pd.Series) -> Columns:
 
 def encode_frame(frame: pd.DataFrame) -> Columns:
     parts = [Columns(np.empty((len(frame), 0), np.float32), [], {})]
-    for name, column in frame.infer_objects().items():
+    for name, column in plain_values(frame).items():
         if pd.api.types.is_numeric_dtype(column) or column.isna().all():
             parts.append(Columns(column.to_numpy(float, na_value=np.nan)[:, None], [str(name)], {}))
         else:

@@ -1,7 +1,7 @@
 """Heart-rate variability. `unit` is "ms" or "s" for RR, "peaks_ms" or "peaks_s" for times.
 
 A NaN marks missing beats: the intervals on either side are not neighbours. `times` gives the
-moment at which each interval ends, as timestamps or seconds, and so shows gaps and their lengths.
+moment at which each interval ended or arrived, as timestamps or seconds, and so shows the gaps.
 """
 
 from dataclasses import replace
@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from zoo.data import ragged
-from zoo.data.cutting.ends import SLACK, strided
+from zoo.data.cutting.ends import strided
 from zoo.data.samples import Arrays, Samples, read_intervals, read_samples
 from zoo.data.sequences import Sequences
 from zoo.kernels import heartbeats
@@ -84,16 +84,17 @@ def cut(
     waits = pd.Series(samples.durations).fillna(typical) / 1000
     times = waits.groupby(owner).cumsum().to_numpy()
     totals = np.bincount(owner, waits, len(samples))
-    starts = strided(np.zeros(len(samples)), totals - min_coverage * seconds, step)
+    owners, strides = strided(
+        np.zeros(len(samples)), (totals - min_coverage * seconds + 1e-6) / step
+    )
     bounds = np.r_[0, np.cumsum(samples.lengths)]
     first, after = (
-        search_within(times, bounds, starts.owners, starts.times + edge + SLACK)
-        for edge in (0, seconds)
+        search_within(times, bounds, owners, strides * step + edge + 1e-6) for edge in (0, seconds)
     )
     found = samples.from_rows(ragged.ranges(first, after - first), after - first)
     found = found.from_rows(*ragged.trim(found.measured, found.lengths))
     kept = np.flatnonzero(coverage(found, seconds) >= min_coverage - 1e-9)
-    return found[kept], starts.owners[kept], starts.times[kept]
+    return found[kept], owners[kept], strides[kept] * step
 
 
 def windows(

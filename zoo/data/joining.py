@@ -44,4 +44,5 @@ def join_sequences(train: Sequences, test: Sequences) -> Sequences:
     parts.ids, parts.window = both("ids") if train.has_ids and test.has_ids else None, train.window
     if train.ends is not None and test.ends is not None:
         parts.ends, parts.coverage = train.ends.append(test.ends), both("coverage")
+        parts.recordings = both("recordings")
     return Sequences.assemble(parts).replace(source=train.source)

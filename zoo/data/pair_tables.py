@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from zoo.data import hrv
+from zoo.data.cutting.signals import time_order
+from zoo.data.cutting.timeline import seconds_from
 from zoo.data.samples import Samples, read_samples
 from zoo.data.sequences import Sequences
 from zoo.data.tables import cells
-from zoo.data.tables.measurements import without_empty_rows
 from zoo.data.tables.table_file import column, find_column, fold, read_cells
 from zoo.data.tables.times import as_index
 from zoo.errors import check_choice, listed, suggest
@@ -71,8 +72,10 @@ def _grouped(
     times = None
     if columns.time is not None:
         stamps = as_index(column(frame, columns.time))
-        groups = [rows[np.argsort(stamps[rows], kind="stable")] for rows in groups]
-        times = [stamps[rows] for rows in groups]
+        seconds = seconds_from(stamps, stamps[0])
+        orders = [time_order(seconds[rows], 0 * rows, values[rows]) for rows in groups]
+        times = [stamps[rows[order]] for rows, (_, order) in zip(groups, orders, strict=True)]
+        groups = [rows[order] for rows, (order, _) in zip(groups, orders, strict=True)]
     about = about.iloc[[rows[0] for rows in groups]]
     samples = read_samples(
         [values[rows] for rows in groups], kind, unit, times if kind == "rr" else None
@@ -95,7 +98,7 @@ def recordings_in(
     prefer: Sequence[object] | None = None,
 ) -> tuple[Samples, pd.DataFrame]:
     """Recordings, and each one's subject, condition, name and start. See `Pairs.from_frame`."""
-    frame, subjects = without_empty_rows(frame, columns.subject)
+    frame, subjects = cells.without_empty_rows(frame, columns.subject)
     about = pd.DataFrame({"subject": subjects.to_numpy()})
     if columns.condition is not None:
         about["condition"] = cells.read_labels(column(frame, columns.condition)).to_numpy()
@@ -133,7 +136,7 @@ def authors_layout(
     """The preferred side, the other, and their kind."""
     check_choice("prefer", prefer, ("pre", "post"))
     frame = read_cells(path, ["length_pre", "length_post", "pre_SDNN", "post_SDNN"])
-    frame = frame[(frame.apply(cells.text_of) != "").any(axis="columns")]
+    frame = cells.without_blank_rows(frame)
     sides = (prefer, "post" if prefer == "pre" else "pre")
     if find_column(frame, "length_pre") is None:
         first, second = (_numbers(frame, [f"{s}_{f}" for f in _AUTHORS_FEATURES]) for s in sides)

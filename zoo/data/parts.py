@@ -6,26 +6,8 @@ import numpy as np
 import pandas as pd
 
 from zoo.data.categories import Categories
+from zoo.data.cutting.window import Window
 from zoo.data.tracks import Track
-
-
-@dataclass(frozen=True)
-class Window:
-    """How recordings were cut. A model keeps it, to cut new ones in the same way.
-
-    Lengths are in seconds if `clock`, and otherwise in the unit of the times.
-    """
-
-    length: float
-    stride: float
-    horizon: float
-    clock: bool
-    closed: bool  # a window includes its end and not its start, instead of the reverse
-    partial: bool
-    min_coverage: float
-    rates: dict[str, float]
-    irregular: list[str]  # signals that are averaged in bins
-    steady: list[str]  # signals that count towards the coverage
 
 
 @dataclass
@@ -40,6 +22,7 @@ class Parts:
     groups: object = None
     ids: object = None
     ends: pd.Index | None = None
+    recordings: np.ndarray | None = None
     coverage: np.ndarray | None = None
     window: Window | None = None
     columns: dict[str, object] | None = None

@@ -7,8 +7,9 @@ import numpy as np
 from zoo.data.tracks import Track
 from zoo.kernels.features import SUMMARIES, summarise
 
-_MEAN, _SD = SUMMARIES.index("mean"), SUMMARIES.index("sd")
+_MEAN, _SD, _COUNT = map(SUMMARIES.index, ("mean", "sd", "count"))
 _LEAST_SUBJECTS = 3  # fewer may simply be extreme
+_LEAST_READINGS = 30  # of one subject
 _IMPLAUSIBLE = 1e-6
 _SAMPLED_VALUES = 100_000
 _ADVICE = "If the change is real, pass allow_shift=True (or --allow-shift)."
@@ -84,18 +85,42 @@ class Ranges:
             np.minimum(old.presence, new.presence), values, spreads, max(old.subjects, new.subjects)
         )
 
+    def _impossible(self, summary: np.ndarray, owners: np.ndarray) -> np.ndarray:
+        """For each channel, whether one subject is further out, and for longer, than anyone can be.
+
+        Skin in Fahrenheit reads over 2.3 times as high as in Celsius, and no racing heart does.
+        """
+        (low, high), means, spreads = self.values, summary[..., _MEAN], summary[..., _SD]
+        widths = (high - low) * (4 + 8 / self.subjects)
+        with np.errstate(all="ignore"):
+            ratio = np.clip((high / low) ** 2, 2.3, 30)
+            above = np.where(low > 0, np.maximum(high * ratio, high + widths), high + 2 * widths)
+            below = np.where(low > 0, low / ratio, low - 2 * widths)
+        shaking = (spreads > 30 * self.spreads[1]) & (spreads > widths)
+        # A sensor that has come off reads one value throughout, which says nothing of its unit.
+        far = (means > above) | ((means < below) & (spreads > 0)) | shaking
+        codes = np.unique(owners, return_inverse=True)[1]
+        totals = np.zeros((codes.max() + 1, len(low), 3))
+        np.add.at(totals, codes, np.dstack([far, ~np.isnan(means), summary[..., _COUNT]]))
+        outside, sequences, readings = np.moveaxis(totals, 2, 0)
+        # One value for each sequence, such as an age, doesn't last.
+        lasting = (sequences >= 3) & (readings >= _LEAST_READINGS) & (readings > sequences)
+        usual = (high > low) & (self.presence > 0.9)
+        return usual & (lasting & (outside > 0.9 * sequences)).any(axis=0)
+
     def check(self, track: Track, subjects: np.ndarray, names: list[str]) -> None:
         sample, owners = _sample(track, subjects, 128, _SAMPLED_VALUES)
         summary = summarise(sample.flat(), sample.lengths)
         means = _by_subject(summary[..., _MEAN], owners)
         found = (~np.isnan(means)).sum(axis=0)
-        self._check_presence(track, int(subjects.max()) + 1, found == 0, names)
+        if subjects.max() + 1 >= _LEAST_SUBJECTS:
+            self._check_presence(track, int(subjects.max()) + 1, found == 0, names)
         margin = 1 / np.sqrt(np.maximum(found, 1)) + 1 / np.sqrt(self.subjects)
         shifted = _mostly_outside(means, self.values, margin)
         spreads = _by_subject(np.where(summary[..., _SD] > 0, summary[..., _SD], np.nan), owners)
         rescaled = _mostly_outside(spreads, self.spreads * [[0.5], [2]], margin / 2)
         rescaled &= np.median(track.lengths) >= 8
-        if (far := shifted | rescaled).any():
+        if (far := shifted | rescaled | self._impossible(summary, owners)).any():
             index = int(far.argmax())
             (low, high) = _limits(sample.flat()[:, index])
             (usual_low, usual_high) = self.values[:, index]
@@ -119,10 +144,6 @@ class Ranges:
                 f"{names[index]!r} has no values in any of these {len(track.lengths):,} sequences, "
                 f"but {self.presence[index]:.0%} had it in training. Was it renamed? {_ADVICE}"
             )
-
-
-def subjects_enough(subjects: np.ndarray) -> bool:
-    return len(subjects) >= _LEAST_SUBJECTS and subjects.max() + 1 >= _LEAST_SUBJECTS
 
 
 def check_not_blurred(names: list[str] | tuple[str, ...]) -> None:

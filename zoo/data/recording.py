@@ -1,13 +1,21 @@
 """One person's signals over time, each on its own clock."""
 
+import copy
 from collections.abc import Hashable, Mapping, Sequence
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from zoo.data import display
-from zoo.data.cutting.clocks import infer_rate, seconds_from, time_kind
+from zoo.data.cutting.clocks import clock_of
+from zoo.data.cutting.signals import check_no_repeated_hour, time_order
+from zoo.data.cutting.timeline import UNITS, Timeline, raw_times, seconds_from, time_kind
+from zoo.data.tables.cells import plain_values
+from zoo.data.tables.times import plain_index
 from zoo.errors import check_choice, check_modality_name, listed
+
+Readings: TypeAlias = pd.Series | pd.DataFrame
 
 
 class Recording:
@@ -18,21 +26,29 @@ class Recording:
             durations or numbers. Text columns are categories.
         subject: who it is. Folds keep a subject's windows together.
         static: facts that hold throughout, such as {"age": 31}.
+        name: tells a subject's recordings apart, for labels that have a `recording` column. By
+            default it is the recording's position among those that are cut.
+        time_unit: of times that are numbers, such as "s" or "ms", so that lengths can be like
+            "2s". Unix times don't need one.
         tags: times of button presses or other marks.
     """
 
     def __init__(
         self,
-        signals: Mapping[str, pd.Series | pd.DataFrame],
+        signals: Mapping[str, Readings],
         subject: Hashable = None,
         static: Mapping[str, object] | None = None,
         *,
+        name: Hashable = None,
+        time_unit: str | None = None,
         tags: Sequence[object] | pd.Index = (),
         source: str | None = None,
     ) -> None:
         if not isinstance(signals, Mapping) or not signals:
             raise ValueError("Give the signals as a dict, such as {'eda': series}.")
-        self.signals = {name: _in_time_order(name, signal) for name, signal in signals.items()}
+        check_choice("time_unit", time_unit, (None, *UNITS))
+        self.signals = {key: _in_time_order(key, signal) for key, signal in signals.items()}
+        self.name, self.time_unit = name, time_unit
         self.subject, self.static = subject, {} if static is None else dict(static)
         self._tags, self.source = tags, source
         kinds = {time_kind(s.index): name for name, s in self.signals.items() if len(s)}
@@ -60,28 +76,36 @@ class Recording:
         """The time of the last reading."""
         return max(self._edges(-1))
 
-    def _with(self, signals: Mapping[str, pd.Series | pd.DataFrame]) -> "Recording":
-        return Recording(signals, self.subject, self.static, tags=self._tags, source=self.source)
+    def with_signals(self, signals: Mapping[str, Readings]) -> "Recording":
+        """The same recording with these parts of its signals, unchecked."""
+        changed = copy.copy(self)
+        changed.signals, changed.static = dict(signals), dict(self.static)
+        return changed
 
     def select(self, names: str | Sequence[str]) -> "Recording":
         """The same recording with only these signals."""
         for name in listed(names):
             check_choice("signal", name, self.signals)
-        return self._with({name: self.signals[name] for name in listed(names)})
+        return self.with_signals({name: self.signals[name] for name in listed(names)})
 
     def between(self, start: object = None, end: object = None) -> "Recording":
         """The readings from `start` to `end`, both included."""
-        return self._with({name: signal.loc[start:end] for name, signal in self.signals.items()})
+        return self.with_signals(
+            {name: signal.loc[start:end] for name, signal in self.signals.items()}
+        )
 
     def _rows(self) -> dict[str, dict[str, object]]:
         rows: dict[str, dict[str, object]] = {}
         for name, signal in self.signals.items():
-            times = signal.index[:100_000]
-            rate = infer_rate([seconds_from(times, times[0])]) if len(times) else None
-            pace = ""
-            if rate:
-                clock = time_kind(times) != "numbers"
-                pace = display.rate_text(rate.rate, clock) if rate.regular else "irregular"
+            times, pace = signal.index[:20_000], ""
+            if len(times) > 1:
+                timeline = Timeline(times[:1]).with_unit(self.time_unit, wanted=False)
+                clock = clock_of(np.diff(timeline.since(raw_times(times), 0)), None, timeline.clock)
+                pace = (
+                    display.rate_text(1 / clock.step, timeline.clock)
+                    if clock.regular
+                    else "irregular"
+                )
             rows[name] = {
                 "channels": display.names_text(list(getattr(signal, "columns", [name]))),
                 "rate": pace,
@@ -94,8 +118,9 @@ class Recording:
     def _title(self) -> str:
         facts = [f"{name} {value}" for name, value in self.static.items()]
         facts += [f"{len(self._tags)} tags"] if len(self._tags) else []
-        name = "Recording" if self.subject is None else f"Recording of {self.subject}"
-        return name + (f" ({', '.join(facts)})" if facts else "")
+        title = "Recording" if self.name is None else f"Recording {self.name}"
+        title += "" if self.subject in (None, self.name) else f" of {self.subject}"
+        return title + (f" ({', '.join(facts)})" if facts else "")
 
     def __repr__(self) -> str:
         signals = [
@@ -107,16 +132,16 @@ class Recording:
         return display.html(self._title(), self._rows(), [self.source] if self.source else [])
 
 
-def _in_time_order(name: str, signal: pd.Series | pd.DataFrame) -> pd.Series | pd.DataFrame:
+def _in_time_order(name: str, signal: Readings) -> Readings:
     check_modality_name(name)
     if not isinstance(signal, pd.Series | pd.DataFrame):
         raise TypeError(
             f"Signal {name!r} must be a pandas Series or frame indexed by time; "
             f"got {type(signal).__name__}."
         )
-    index = signal.index
-    if not len(index):
+    if not len(signal):
         return signal
+    signal, index = plain_values(signal), plain_index(signal.index)
     if index.dtype.kind not in "Mmfiu":
         raise ValueError(
             f"Signal {name!r} must be indexed by timestamps or numbers, not by {index.dtype} "
@@ -125,5 +150,10 @@ def _in_time_order(name: str, signal: pd.Series | pd.DataFrame) -> pd.Series | p
     if not index.is_monotonic_increasing:
         if index.hasnans:
             raise ValueError(f"Signal {name!r} has a reading without a time.")
-        return signal.iloc[np.argsort(index, kind="stable")]
-    return signal
+        times = seconds_from(index, index[0])
+        rows, stamps = time_order(times, np.zeros(len(times), int), signal.to_numpy())
+        signal, index = signal.iloc[rows], index[stamps]
+    if time_kind(index) == "times without a zone":
+        advice = "Give them one, as with signal.tz_localize('Europe/Paris', ambiguous='infer')."
+        check_no_repeated_hour(index.values, f"signal {name!r}", advice)
+    return signal if index is signal.index else signal.set_axis(index)

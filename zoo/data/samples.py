@@ -9,13 +9,17 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from zoo.data import arrays, ragged
-from zoo.data.cutting.clocks import seconds_from
+from zoo.data.cutting.timeline import seconds_from
 from zoo.data.sequences import Sequences, numbered
+from zoo.data.tables.cells import plain_values
+from zoo.data.tables.times import plain_index
 from zoo.errors import check_choice
+from zoo.kernels import clocks
 
 KINDS = ("rr", "features", "sequences")
 UNITS = {"ms": 1.0, "s": 1000.0, "peaks_ms": 1.0, "peaks_s": 1000.0}
 _ENOUGH_TO_TELL_THE_UNIT = 10
+_MOST_STEP_BACK = 3000  # ms, by which a chest strap's stamp may precede the last
 Arrays: TypeAlias = Iterable[ArrayLike] | np.ndarray | pd.DataFrame
 
 
@@ -133,36 +137,38 @@ def _each_recording(recordings: Arrays) -> list[ArrayLike]:
 
 
 def _seconds(times: ArrayLike) -> np.ndarray:
-    index = pd.Index(times)
+    index = plain_index(pd.Index(times))
     if index.dtype.kind not in "Mmfiu":
         raise ValueError("`times` must be timestamps, or numbers of seconds.")
     return seconds_from(index, index.dropna()[0]) if index.notna().any() else np.zeros(len(index))
 
 
 def with_gaps(samples: Samples, seconds: np.ndarray) -> Samples:
-    """With a NaN row wherever the intervals' end times show that beats were left out."""
+    """With a NaN row wherever the intervals' times show that beats were left out."""
     seconds, samples = seconds[samples.measured], samples.keep_rows(samples.measured)
     rr, owner = samples.values[:, 0], ragged.owners(samples.lengths)
     follows = np.diff(owner, prepend=-1) == 0
     passed = 1000 * np.diff(seconds, prepend=0)
-    if np.isnan(seconds).any() or (passed[follows] < 0).any():
+    if np.isnan(seconds).any() or (passed[follows] < -_MOST_STEP_BACK).any():
         raise ValueError("`times` must rise within a recording, and every interval needs one.")
-    if follows.sum() > 3 and np.percentile(passed[follows] / rr[follows], 10) > 100:
+    if (follows & (passed > 0)).sum() > 3 and np.median(
+        passed[follows & (passed > 0)] / rr[follows & (passed > 0)]
+    ) > 100:
         raise ValueError("`times` look like milliseconds; they must be seconds or timestamps.")
-    # Timestamps in whole seconds can't show a single missing beat.
+    bounds, states = np.r_[0, np.cumsum(samples.lengths)], clocks.new_states(len(samples), 1, 0, 0)
+    uneven = clocks.unevenness(np.where(follows, passed, rr), rr, bounds)
+    # Stamps in whole seconds can't show a single missing beat.
     coarse = (
-        np.bincount(
-            owner, follows & (abs(passed / 1000 - np.round(passed / 1000)) > 1e-6), len(samples)
-        )
-        == 0
+        np.bincount(owner, follows & (abs(passed - passed.round(-3)) > 1e-3), len(samples)) == 0
     )
-    gap = follows & (passed - rr > np.where(coarse[owner], np.maximum(999, rr / 2), rr / 2))
-    before = np.flatnonzero(gap)
+    states[:, [clocks.JITTER, clocks.SLACK]] = np.maximum(uneven, 999 * coarse[:, None])
+    _, missing = clocks.follow_beats(1000 * seconds, rr, bounds, states)
+    before = np.flatnonzero(missing)
     return Samples(
         "rr",
         np.insert(rr, before, np.nan)[:, None],
-        samples.lengths + np.bincount(owner[gap], minlength=len(samples)),
-        waits=np.insert(rr, before, (passed - rr)[gap]),
+        samples.lengths + np.bincount(owner[before], minlength=len(samples)),
+        waits=np.insert(rr, before, missing[before]),
         timed=True,
     )
 
@@ -188,7 +194,10 @@ def read_intervals(
     """RR intervals in ms, from a list of recordings or a NaN-padded 2-D array."""
     check_choice("unit", unit, UNITS)
     given = _each_recording(recordings)
-    items = [np.asarray(item, float) for item in given]
+    items = [
+        np.asarray(plain_values(x) if isinstance(x, pd.Series | pd.DataFrame) else x, float)
+        for x in given
+    ]
     if any(item.ndim != 1 and item.shape[1:] != (1,) for item in items):
         raise ValueError("Expected a list of RR recordings, each a 1-D array. Wrap one as [rr].")
     values = np.concatenate([np.empty(0), *items], axis=None) * UNITS[unit]

@@ -7,11 +7,12 @@ import numpy as np
 
 from zoo.data.categories import Categories, in_fitted_levels
 from zoo.data.cutting.clocks import SAME_RATE
-from zoo.data.parts import Window
-from zoo.data.ranges import Ranges, check_not_blurred, subjects_enough
+from zoo.data.cutting.timeline import is_number, read_length
+from zoo.data.cutting.window import Window
+from zoo.data.ranges import Ranges, check_not_blurred
 from zoo.data.sequences import Sequences, numbered
-from zoo.data.tables.grid import Step, step_mismatch
-from zoo.data.tracks import Track, is_one_rate
+from zoo.data.tables.whole import step_mismatch
+from zoo.data.tracks import Track, is_one_rate, trimmed
 from zoo.errors import suggest
 
 
@@ -20,11 +21,6 @@ def _parts(data: Sequences) -> dict[str, tuple[Track, list[str]]]:
     if data.static_names:
         parts["static"] = Track.of(data.static, np.ones(len(data), np.intp)), data.static_names
     return parts
-
-
-def _step_of(columns: dict[str, Any] | None) -> Step | None:
-    spelled = columns and (columns.get("step") or columns.get("spacing"))
-    return Step.parse(spelled) if spelled else None
 
 
 @dataclass(frozen=True)
@@ -51,6 +47,11 @@ class Schema:
         if list(data.channels.items()) != list(self.channels.items()):
             data = data.replace(tracks=self._tracks(data), channels=self.channels)
         self._check_time(data)
+        own, theirs = (
+            window and (window.whole, window.partial) for window in (self.window, data.window)
+        )
+        if theirs and own != theirs:  # the model knows sequences without their empty edges
+            data = data.replace(tracks=trimmed(data.tracks, data.rates, self.window))
         if data.static_names != self.static_names:
             static = self._columns("static", data.static, data.static_names, data.categories)
             data = data.replace(static=static, static_names=self.static_names)
@@ -59,15 +60,20 @@ class Schema:
 
     def check_ranges(self, aligned: Sequences) -> None:
         """Refuse data that, as a whole, lacks a usual channel or lies far from the usual range."""
-        if len(aligned) > 1 and subjects_enough(subjects := aligned.subject_numbers()):
+        if len(aligned) >= 3:
+            subjects = aligned.subject_numbers()
             for name, (track, names) in _parts(aligned).items():
                 if name in self.ranges:
                     self.ranges[name].check(track, subjects, names)
 
     def _check_time(self, data: Sequences) -> None:
-        fitted, found = _step_of(self.columns), _step_of(data.columns)
-        if fitted and found and not fitted.matches(found):
-            raise step_mismatch(fitted.spelled, found.spelled)
+        fitted, found = (
+            (c or {}).get("step") or (c or {}).get("spacing") for c in (self.columns, data.columns)
+        )
+        if fitted and found:
+            ratio = read_length(fitted, "step") / read_length(found, "step")
+            if is_number(fitted) != is_number(found) or abs(ratio - 1) > SAME_RATE:
+                raise step_mismatch(fitted, found)
         if self.rates and data.rates:
             for name, rate in self.rates.items():
                 if abs(data.rates[name] / rate - 1) > SAME_RATE:

@@ -18,7 +18,8 @@ from zoo.data.tables.frames import parts_from_frame
 from zoo.data.tracks import Track, is_one_rate, trimmed
 from zoo.errors import check_choice
 
-_PER_SEQUENCE = ("static", "labels", "groups", "ids", "ends", "coverage", "rows", "features")
+_PER_SEQUENCE: tuple[str, ...] = ("static", "labels", "groups", "ids", "rows", "features")
+_PER_SEQUENCE += ("ends", "coverage", "recordings")
 FEATURES = "window_features"  # the key of a network's input
 
 
@@ -35,9 +36,11 @@ class Sequences:
         lengths, pad_value: how the arrays are padded, unless with NaN. Data that looks
             zero-padded is refused without them; `pad_value=nan` says that the zeros are real.
         channels: names of each modality's channels. Named channels are matched by name.
+        time_axis: 2 for (sequences, channels, time), as aeon and tsai have it. Arrays that look
+            like that are refused without it; 1 says that they aren't.
 
-    Time at either end without any measurement is dropped. Windows of recordings also have `ends`,
-    `coverage` and `window`.
+    Time at either end without any measurement is dropped. Windows of recordings keep theirs, and
+    also have `ends`, `coverage`, `recordings` (each one's name) and `window`.
     """
 
     def __init__(
@@ -52,10 +55,17 @@ class Sequences:
         lengths: ArrayLike | None = None,
         pad_value: float | None = None,
         channels: Mapping[str, Sequence[str]] | None = None,
+        time_axis: int | None = None,
     ) -> None:
         if not isinstance(modalities, Mapping) or not modalities:
             raise ValueError("Give the modalities as a dict, such as {'vitals': array}.")
         rates = _checked_rates(rates, list(modalities))
+        modalities = {
+            name: arrays.time_first(
+                values, time_axis or (1 if name in (channels or {}) else None), name
+            )
+            for name, values in modalities.items()
+        }
         tracks = arrays.read_tracks(modalities, rates, lengths, pad_value)
         for name in channels or {}:
             check_choice("modality", name, tracks)
@@ -74,7 +84,7 @@ class Sequences:
         count = len(next(iter(parts.tracks.values())).lengths)
         if not count:
             raise ValueError("There are no sequences.")
-        self.tracks = trimmed(parts.tracks, parts.rates)
+        self.tracks = trimmed(parts.tracks, parts.rates, parts.window)
         self.channels, self.rates = parts.channels, parts.rates
         self.has_ids = parts.ids is not None
         self.ids = (
@@ -98,6 +108,7 @@ class Sequences:
             for what, values in (("labels", parts.labels), ("groups", parts.groups))
         )
         self.ends, self.coverage, self.window = parts.ends, parts.coverage, parts.window
+        self.recordings = parts.recordings
         self.columns: dict[str, Any] | None = parts.columns  # `read_table`'s, for the next table
         self.features: np.ndarray | None = None  # of whole sequences, once they are prepared
         self.source: str | None = None  # credit, or the fact that it is simulated
@@ -223,7 +234,7 @@ class Sequences:
         for name in modalities:
             check_choice("modality", name, self.channels)
         rates = self.rates and {name: self.rates[name] for name in modalities}
-        tracks = trimmed({name: self.tracks[name] for name in modalities}, rates)
+        tracks = trimmed({name: self.tracks[name] for name in modalities}, rates, self.window)
         columns = self.columns and {
             **self.columns,
             "modalities": {name: self.columns["modalities"][name] for name in modalities},

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from zoo.data import ragged
+from zoo.data.cutting.window import Window
 from zoo.kernels import windows
 
 Rates = Mapping[str, float]
@@ -70,10 +71,13 @@ class Track:
             return self.values
         return self._copy(rows, targets, self.lengths)
 
-    def padded(self, steps: int | None = None) -> np.ndarray:
-        """(sequences, steps, channels), with NaN after each sequence's end."""
+    def padded(self, steps: int | None = None, at_start: bool = False) -> np.ndarray:
+        """(sequences, steps, channels), with NaN after each sequence's end or before its start."""
         steps, count = steps or max(1, int(self.lengths.max(initial=0))), len(self.lengths)
-        out = self._copy(count * steps, np.arange(count) * steps, np.minimum(self.lengths, steps))
+        lengths = np.minimum(self.lengths, steps)
+        out = self._copy(
+            count * steps, np.arange(count) * steps + at_start * (steps - lengths), lengths
+        )
         return out.reshape(count, steps, self.width)
 
     def measured_span(self) -> tuple[np.ndarray, np.ndarray]:
@@ -100,11 +104,17 @@ def is_one_rate(rates: Rates | None) -> bool:
     return rates is None or len(set(rates.values())) == 1
 
 
-def trimmed(tracks: Mapping[str, Track], rates: Rates | None) -> dict[str, Track]:
-    """Without the time at either end in which nothing was measured.
+def trimmed(
+    tracks: Mapping[str, Track], rates: Rates | None, window: Window | None
+) -> dict[str, Track]:
+    """Without the time at either end in which nothing was measured, unless it is a window's.
 
-    The start moves by whole periods of the slowest modality, so that all stay aligned.
+    A partial window begins at its first reading. The start moves by whole periods of the slowest
+    modality, so that all stay aligned.
     """
+    whole = window is not None and window.whole
+    if window and whole and not window.partial:
+        return dict(tracks)
     slowest = min(rates.values()) if rates else 1
     pace = {name: rates[name] / slowest if rates else 1 for name in tracks}
     spans = {name: track.measured_span() for name, track in tracks.items()}
@@ -115,5 +125,6 @@ def trimmed(tracks: Mapping[str, Track], rates: Rates | None) -> dict[str, Track
     for name, track in tracks.items():
         skipped = np.floor(lead * pace[name] + 1e-6).astype(np.intp)
         end = common_end if is_one_rate(rates) else spans[name][1]
+        end = track.lengths if whole else end
         result[name] = track.cropped(skipped, np.maximum(end.astype(np.intp) - skipped, 0))
     return result

@@ -1,7 +1,6 @@
 """What Classifier and Regressor share."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Self
 
 import keras
@@ -10,14 +9,20 @@ import pandas as pd
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from zoo.data.cutting.clocks import time_kind
-from zoo.data.cutting.cut import MIN_COVERAGE
+from zoo.data.cutting.clocks import Clock
+from zoo.data.cutting.timeline import StepLike, time_kind
+from zoo.data.cutting.window import Window
 from zoo.data.pairs import Pairs
-from zoo.data.parts import Window
 from zoo.data.recording import Recording
-from zoo.data.sequences import Sequences, as_sequences
-from zoo.data.tables.grid import StepLike
-from zoo.data.windows import Recordings, windows_like, windows_over
+from zoo.data.sequences import Sequences, as_sequences, samples_in
+from zoo.data.windows import (
+    LabelsLike,
+    Recordings,
+    as_recordings,
+    cut_recordings,
+    windows_over,
+    with_stride,
+)
 from zoo.estimators.base import Callbacks, ModelEstimator, without_none
 from zoo.estimators.explanation import Explanation, explain
 from zoo.files import PathLike
@@ -238,7 +243,7 @@ class SequenceEstimator(ModelEstimator[Settings]):
         frame.insert(0, "prediction", self.decide(predictions))
         if data.window is None or data.coverage is None:
             return frame
-        covered = (data.coverage >= data.window.min_coverage - 1e-9) & (data.coverage > 0)
+        covered = data.window.covers(data.coverage)
         if not covered.all():  # as objects, whole-number classes don't turn into floats beside NaN
             kinds = {"prediction": object} if self.fitted_.task.columns > 1 else {}
             frame = frame.astype(kinds).where(pd.Series(covered), axis="index")
@@ -246,44 +251,45 @@ class SequenceEstimator(ModelEstimator[Settings]):
             [pd.DataFrame({"end": data.ends, "coverage": data.coverage}), frame], axis="columns"
         )
 
-    def _window(self, clock: bool) -> Window:
+    def _window(self, recording: Recording, stride: StepLike | None) -> Window:
         self._check_fitted()
-        schema = self.fitted_.schema
-        if schema.window is not None:
-            return schema.window
-        if schema.rates is None:
-            raise ValueError(
-                "This model wasn't fitted on windows or with `rates`, so it can't cut a recording."
-            )
-        length = schema.longest / max(schema.rates.values())
-        return Window(
-            length,
-            length,
-            0.0,
-            clock,
-            False,
-            False,
-            MIN_COVERAGE,
-            schema.rates,
-            [],
-            list(schema.rates),
-        )
+        window, rates = self.fitted_.schema.window, self.fitted_.schema.rates
+        if window is None:
+            if rates is None:
+                raise ValueError(
+                    "This model wasn't fitted on windows or with `rates`, so it can't cut a "
+                    "recording."
+                )
+            length = self.fitted_.schema.longest / max(rates.values())
+            clock = bool(recording.time_unit) or time_kind(pd.Index([recording.start])) != "numbers"
+            clocks = {name: Clock(True, 1 / rate, filled=1.0) for name, rate in rates.items()}
+            window = Window(length, length, clock, rates, clocks, steady=list(rates))
+        return with_stride(window, stride, recording)
+
+    def label_rule(self, window: Window) -> str:
+        """How a labelling signal is read for this model. Classes are never averaged."""
+        if window.label_at in ("end", "most") or window.closed or window.horizon:
+            return window.label_at or "end"
+        return "most" if self.fitted_.task.columns > 1 else "mean"
 
     def windows(
-        self,
-        recordings: Recordings,
-        labels: pd.DataFrame | Path | str | None = None,
-        stride: StepLike | None = None,
+        self, recordings: Recordings, labels: LabelsLike = None, stride: StepLike | None = None
     ) -> Sequences:
         """New recordings, cut with this model's window and rates. See `zoo.windows`."""
-        return windows_like(recordings, self._window(clock=True), labels, stride)
+        found = as_recordings(recordings)
+        window = self._window(found[0], stride)
+        if isinstance(labels, str) and any(labels in recording.signals for recording in found):
+            window = replace(window, label_at=self.label_rule(window))
+        return cut_recordings(found, window, labels, list(window.rates))
 
-    def predict_over(self, recording: Recording, stride: StepLike | None = None) -> pd.DataFrame:
+    def predict_over(
+        self, recording: Recording, stride: StepLike | None = None, *, allow_shift: bool = False
+    ) -> pd.DataFrame:
         """A row for each window of a recording, as `predict_frame` gives it."""
         if not isinstance(recording, Recording):
             raise TypeError(f"Expected one zoo.Recording; got {type(recording).__name__}.")
-        window = self._window(time_kind(pd.Index([recording.start])) != "numbers")
-        frames = [self.predict_frame(block) for block in windows_over(recording, window, stride)]
+        blocks = windows_over(recording, self._window(recording, stride))
+        frames = [self.predict_frame(block, allow_shift=allow_shift) for block in blocks]
         if frames:
             return pd.concat(frames, ignore_index=True)
         others = self.fitted_.task.frame(np.empty((0, self.fitted_.task.columns)))
@@ -294,10 +300,13 @@ class SequenceEstimator(ModelEstimator[Settings]):
         recording: Recording,
         stride: StepLike | None = None,
         labels: pd.DataFrame | str | None = None,
+        *,
+        allow_shift: bool = False,
     ) -> Figure:
         """The signals, any labels and `predict_over`'s predictions, on one time axis."""
-        predictions = self.predict_over(recording, stride)
-        return plot_over(recording, predictions, labels, list(self.fitted_.schema.channels))
+        predictions = self.predict_over(recording, stride, allow_shift=allow_shift)
+        signals, positive = list(self.fitted_.schema.channels), getattr(self, "positive_", None)
+        return plot_over(recording, predictions, labels, signals, positive)
 
     def explain(
         self, X: Sequences, target: object = None, *, allow_shift: bool = False
@@ -323,8 +332,15 @@ class SequenceEstimator(ModelEstimator[Settings]):
         data = self._aligned(X, allow_shift)
         if steps is not None and data.shape[1] > steps:
             raise ValueError(f"A sequence has {data.shape[1]} steps, more than steps={steps}.")
-        names = input_names(list(data.channels))
-        return {names.get(name, name): values for name, values in data.inputs(steps).items()}
+        names, window = input_names(list(data.channels)), self.fitted_.schema.window
+        inputs = data.inputs(steps)
+        if window and window.whole:  # it ends at the last step, so padding goes before it
+            steps = steps or max(data.shape[1], *map(window.size, window.rates))
+            inputs |= {
+                name: data.tracks[name].padded(samples_in(steps, pace), at_start=True)
+                for name, pace in data.paces.items()
+            }
+        return {names.get(name, name): values for name, values in inputs.items()}
 
     def save(self, path: PathLike) -> None:
         """Write one file that holds everything needed to predict from raw values."""

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, tzinfo
 import numpy as np
 import pandas as pd
 
+from zoo.data.tables.times import zone_named
 from zoo.files import PathLike
 from zoo.readers import daily
 from zoo.readers.apple_xml import Records, read_records
@@ -22,7 +23,7 @@ _ONE_OFFSET_DAYS = 14  # an export that is longer, or older, may well span a cha
 def _home_zone(records: Records, given: str | None) -> tzinfo:
     """The zone of records that name none."""
     if given or records.zones:
-        return daily.zone_named(given or records.zones.most_common(1)[0][0])
+        return zone_named(given or records.zones.most_common(1)[0][0])
     times = [start for start, *_ in (*records.weights, *records.sleep)]
     for rows in map(np.frombuffer, records.steps.values()):
         times += [rows[::3].min(), rows[::3].max()]
@@ -37,7 +38,7 @@ def _home_zone(records: Records, given: str | None) -> tzinfo:
 
 def _local(seconds: np.ndarray, zone: str | None, home: tzinfo) -> pd.DatetimeIndex:
     utc = pd.to_datetime(seconds.astype(np.int64), unit="s", utc=True)
-    return utc.tz_convert(daily.zone_named(zone) if zone else home).tz_localize(None)
+    return utc.tz_convert(zone_named(zone) if zone else home).tz_localize(None)
 
 
 def _local_column(frame: pd.DataFrame, name: str, home: tzinfo) -> pd.Series:

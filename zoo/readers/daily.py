@@ -1,7 +1,5 @@
 """The daily frame that device readers produce and the cohort builder takes."""
 
-import zoneinfo
-
 import numpy as np
 import pandas as pd
 
@@ -22,13 +20,6 @@ def kilograms_per(unit: str | None, where: str) -> float:
     if unit.lower() not in _KILOGRAMS:
         raise ValueError(f"{where}: the weight unit {unit!r} is none of {list(_KILOGRAMS)}.")
     return _KILOGRAMS[unit.lower()]
-
-
-def zone_named(name: str) -> zoneinfo.ZoneInfo:
-    try:
-        return zoneinfo.ZoneInfo(name)
-    except (zoneinfo.ZoneInfoNotFoundError, ValueError):
-        raise ValueError(f"{name!r} is not a time zone such as 'Europe/Paris'.") from None
 
 
 def night_numbers(spells: pd.DataFrame) -> pd.Series:

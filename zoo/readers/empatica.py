@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from zoo.data.recording import Recording
+from zoo.data.tables.times import zone_named
 from zoo.files import PathLike
 from zoo.readers.archives import existing, find_matching
-from zoo.readers.daily import zone_named
 
 SIGNALS = ("acc", "bvp", "eda", "temp", "hr")
 _PER_G = 64
@@ -115,13 +115,13 @@ def empatica(path: PathLike, subject: Hashable = None, *, timezone: str | None =
         raise ValueError(f"{root} holds {len(folders)} recordings; read each one's folder or zip.")
     name = root.resolve().name.removesuffix(".zip")
     recording = recording_from(files, name if subject is None else subject)
+    recording.name = name
     if timezone is None:
         return recording
     zone = zone_named(timezone)
     signals = {n: s.tz_localize("UTC").tz_convert(zone) for n, s in recording.signals.items()}
-    return Recording(
-        signals, recording.subject, tags=recording.tags.tz_localize("UTC").tz_convert(zone)
-    )
+    tags = recording.tags.tz_localize("UTC").tz_convert(zone)
+    return Recording(signals, recording.subject, name=name, tags=tags)
 
 
 def empatica_recordings(path: PathLike, *, timezone: str | None = None) -> list[Recording]:

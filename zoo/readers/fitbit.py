@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from zoo.data.tables.table_file import column, find_column
-from zoo.data.tables.times import local_dates
+from zoo.data.tables.times import local_dates, zone_named
 from zoo.files import PathLike
 from zoo.readers import daily
 from zoo.readers.archives import existing, find_matching
@@ -112,7 +112,7 @@ def fitbit(path: PathLike, *, timezone: str | None = None) -> pd.DataFrame:
         raise ValueError(f"A record in {root} lacks the field {error}.") from None
     weights *= daily.kilograms_per("lb", "A Fitbit export")  # even on a metric account
     if len(steps):
-        zone = daily.zone_named(timezone or _profile_zone(root))
+        zone = zone_named(timezone or _profile_zone(root))
         steps = steps.tz_localize("UTC").tz_convert(zone).tz_localize(None)
     nights = (
         daily.nights_by_day(pd.DataFrame(spells).fillna(np.nan).infer_objects()) if spells else None

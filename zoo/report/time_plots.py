@@ -10,6 +10,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from zoo.data.recording import Recording
+from zoo.data.tables.cells import plain_name
 from zoo.data.tables.table_file import column, find_column
 from zoo.data.tables.times import as_index
 from zoo.report.canvas import canvas, colour, literal
@@ -54,7 +55,9 @@ def _draw_labels(
         _draw_signal(axis, recording.select(labels).signals[labels], like)
         return
     if (subjects := find_column(labels, "subject")) is not None:
-        labels = labels[subjects.astype(str) == str(recording.subject)]
+        labels = labels[subjects.map(plain_name) == plain_name(recording.subject)]
+    if (names := find_column(labels, "recording")) is not None and recording.name is not None:
+        labels = labels[names.isna() | (names.map(plain_name) == plain_name(recording.name))]
     values = column(labels, "label")
     shown = values.to_numpy() if values.dtype.kind == "f" else list(map(literal, values))
     if find_column(labels, "start") is None:
@@ -76,8 +79,12 @@ def plot_over(
     predictions: pd.DataFrame,
     labels: pd.DataFrame | str | None = None,
     signals: Sequence[str] | None = None,
+    positive: object = None,
 ) -> Figure:
-    """From `model.predict_over(recording)`. `labels` are as for `zoo.windows`."""
+    """From `model.predict_over(recording)`. `labels` are as for `zoo.windows`.
+
+    Of two classes, the `positive` one is drawn; by default the second.
+    """
     names = [name for name in signals or recording.signals if len(recording.signals[name])]
     figure, axes = canvas(9, 1.1, len(names) + 1 + (labels is not None), sharex=True)
     like = recording.signals[names[0]].index
@@ -88,13 +95,9 @@ def plot_over(
         _draw_labels(axes[-2], recording, labels, like)
         axes[-2].set_ylabel("label")
     ends, classes = _axis_times(pd.Index(predictions["end"]), like), predictions.filter(regex="^p_")
-    shown = (
-        classes.iloc[:, -1:]
-        if classes.shape[1] == 2
-        else classes
-        if classes.shape[1]
-        else predictions[["prediction"]]
-    )
+    shown = classes if classes.shape[1] else predictions[["prediction"]]
+    if classes.shape[1] == 2:
+        shown = classes.iloc[:, -1:] if positive is None else classes[[f"p_{positive}"]]
     for index, (name, values) in enumerate(shown.items()):
         axes[-1].plot(
             ends,

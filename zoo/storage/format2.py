@@ -1,12 +1,45 @@
 """Format 2, frozen: its migration to format 3."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
+
+from zoo.data.cutting.timeline import DAY
+from zoo.data.sequences import Sequences
+from zoo.data.tracks import trimmed
 
 Record = dict[str, Any]
 
+
+def _window(old: Record) -> Record:
+    """Its windows lost their empty edges, and followed the calendar only at daily rates."""
+    exact = {"record": "clock", "jitter": 0.0, "slack": 0.0, "filled": 1.0, "beat": 0.0}
+    clocks = {
+        name: exact | {"regular": name not in old["irregular"], "step": 1 / rate}
+        for name, rate in old["rates"].items()
+    }
+    daily = not old["length"] % DAY and max(old["rates"].values()) * DAY <= 1.001
+    kept = {name: value for name, value in old.items() if name != "irregular"}
+    return kept | {
+        "record": "window",
+        "clocks": clocks,
+        "label_at": None,
+        "calendar": ["length", "stride", "horizon"] if daily else [],
+        "whole": False,
+        "unit": 1.0,
+    }
+
+
+def _schema(old: Record) -> Record:
+    """A table's keywords held their window as a plain dict."""
+    columns = old["columns"]
+    if columns and columns.get("window"):
+        columns = columns | {"window": _window(columns["window"])}
+    return old | {"columns": columns}
+
+
 # By the name of the record that each one changes.
-_MIGRATIONS: dict[str, Callable[[Record], Record]] = {}
+_MIGRATIONS: dict[str, Callable[[Record], Record]] = {"window": _window, "schema": _schema}
 
 
 def migrate(content: Any) -> Any:
@@ -18,3 +51,15 @@ def migrate(content: Any) -> Any:
     content = {key: migrate(item) for key, item in content.items()}
     name = content.get("record")
     return _MIGRATIONS[name](content) if isinstance(name, str) and name in _MIGRATIONS else content
+
+
+def as_stored(data: Sequences, fingerprint: object) -> Sequences:
+    """Windows in the form that they had in format 2, if that is the data of a stored folder."""
+    if fingerprint is None or data.window is None or not data.window.whole:
+        return data
+    window = replace(data.window, whole=False)
+    columns = data.columns and data.columns | {"window": window}
+    old = data.replace(
+        tracks=trimmed(data.tracks, data.rates, window), window=window, columns=columns
+    )
+    return old if old.fingerprint() == fingerprint != data.fingerprint() else data

@@ -6,7 +6,8 @@ Changing a name or a meaning below needs a new format, and a migration from this
 from pathlib import Path
 from typing import Any
 
-from zoo.data.parts import Window
+from zoo.data.cutting.clocks import Clock
+from zoo.data.cutting.window import Window
 from zoo.data.ranges import Ranges
 from zoo.data.schema import Schema
 from zoo.files import PathLike
@@ -58,10 +59,15 @@ RECORDS: dict[str, tuple[type, tuple[str, ...]]] = {
             "partial",
             "min_coverage",
             "rates",
-            "irregular",
+            "clocks",
             "steady",
+            "label_at",
+            "calendar",
+            "whole",
+            "unit",
         ),
     ),
+    "clock": (Clock, ("regular", "step", "jitter", "slack", "filled", "beat")),
     "ranges": (Ranges, ("presence", "values", "spreads", "subjects")),
     "calibration": (Calibration, ("slope", "offsets", "loss")),
     "scaler": (Scaler, ("centre", "scale", "robust")),

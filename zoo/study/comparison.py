@@ -24,7 +24,7 @@ from zoo.files import PathLike
 from zoo.kernels.threads import side_by_side
 from zoo.models import registry
 from zoo.options import Options
-from zoo.storage import archive, format1
+from zoo.storage import archive, format1, format2
 from zoo.storage.folders import check_seed, stored_identity, work_folder
 from zoo.study import references
 from zoo.study.classification import ClassificationResult
@@ -244,6 +244,7 @@ def compare(
     stored = stored_identity(directory, "study")
     if isinstance(test, Sequences):
         data, test = join_sequences(as_sequences(data), test), len(data) + np.arange(len(test))
+    data = data if isinstance(data, Pairs) else format2.as_stored(data, stored.get("data"))
     frozen = stored.get("format") == 1
     if models is None:
         models = (

@@ -6,7 +6,7 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 import pandas as pd
 
-from zoo.data.cutting.clocks import seconds_from
+from zoo.data.cutting.timeline import seconds_from
 from zoo.data.pairs import Pairs
 from zoo.data.sequences import Sequences
 from zoo.errors import check_choice, check_count
@@ -33,11 +33,9 @@ def _strata_and_groups(
 
 def times_of(data: Sequences) -> np.ndarray:
     """When each sequence ends. Without `ends`, the rows are taken to be in order of time."""
-    return (
-        np.arange(len(data), dtype=float)
-        if data.ends is None
-        else seconds_from(data.ends, data.ends[0])
-    )
+    if data.ends is None:
+        return np.arange(len(data), dtype=float)
+    return seconds_from(data.ends, data.ends[0]) * (data.window.unit if data.window else 1)
 
 
 def _forward(data: Sequences, start: float, stop: float) -> Split:

@@ -8,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from zoo.data import ragged
+from zoo.data.cutting.window import Window
 from zoo.data.sequences import Sequences
 from zoo.data.tracks import Track
 from zoo.engine.tensors import ARRAYS, NAN, Tensor, TensorOps
@@ -15,6 +16,7 @@ from zoo.kernels.threads import run_shares, thread_count
 
 _BLOCK_VALUES = 250_000  # a block's temporaries then stay in the processor's cache
 _WORK_A_VALUE = 100
+_NEVER = 1e7  # a step past the end of any input
 Result = TypeVar("Result")
 
 
@@ -80,29 +82,40 @@ def batch_of(tracks: Mapping[str, Track], static: np.ndarray) -> Batch:
 
 
 def batch_from_tensors(
-    inputs: Mapping[str, Tensor], paces: Mapping[str, float], xp: TensorOps
+    inputs: Mapping[str, Tensor],
+    paces: Mapping[str, float],
+    xp: TensorOps,
+    window: Window | None = None,
 ) -> Batch:
-    """From raw (batch, time, channels) inputs, trimmed as `Sequences` would trim them."""
+    """From raw (batch, time, channels) inputs, trimmed as `Sequences` would trim them.
+
+    A whole `window` ends at its input's last step, so any padding is at the start.
+    """
     signals = {name: xp.swapaxes(inputs[name], 1, 2) for name in paces}
-    slowest = min(paces.values())
-    leads, ends = [], {}
+    slowest, whole = min(paces.values()), window is not None and window.whole
+    firsts, starts, ends = {}, {}, {}
     for name, x in signals.items():
         seen = xp.sum(xp.floats(xp.logical_not(xp.isnan(x))), axis=1) > 0
         steps = xp.floats(xp.steps(x))
-        leads.append(
-            xp.floor(xp.min(xp.where(seen, steps, 1e7), axis=1) * slowest / paces[name] + 1e-4)
-        )
-        ends[name] = xp.max(xp.where(seen, steps + 1, 0.0), axis=1)
-    lead, last = reduce(xp.minimum, leads), reduce(xp.maximum, ends.values())
-    lead, lengths = xp.where(last > 0, lead, 0.0), {}
+        firsts[name] = xp.min(xp.where(seen, steps, _NEVER), axis=1)
+        starts[name], ends[name] = 0 * firsts[name], xp.max(xp.where(seen, steps + 1, 0.0), axis=1)
+        if window and whole:
+            ends[name] = starts[name] + xp.floats(xp.shape(x)[-1])
+            starts[name] = xp.minimum(firsts[name], xp.maximum(ends[name] - window.size(name), 0.0))
+    if slowest == 1:  # they share one time axis
+        starts = dict.fromkeys(paces, reduce(xp.minimum, starts.values()))
+        ends = dict.fromkeys(paces, reduce(xp.maximum, ends.values()))
+    if not (window and whole) or window.partial:
+        leads = [xp.floor((firsts[m] - starts[m]) * slowest / paces[m] + 1e-4) for m in paces]
+        measured = reduce(xp.minimum, firsts.values()) < _NEVER
+        lead = xp.where(measured, reduce(xp.minimum, leads), 0.0)
+        starts = {m: starts[m] + xp.floor(lead * paces[m] / slowest + 1e-4) for m in paces}
+    lengths = {name: xp.integers(xp.maximum(ends[name] - starts[name], 0.0)) for name in paces}
     for name, x in signals.items():
-        skipped = xp.floor(lead * paces[name] / slowest + 1e-4)
-        end = last if slowest == 1 else ends[name]
-        lengths[name] = xp.integers(xp.maximum(end - skipped, 0.0))
-        places = (
-            xp.steps(x) + xp.integers(skipped)[:, None, None] + np.zeros((x.shape[1], 1), np.int32)
+        channels = np.zeros((x.shape[1], 1), np.int32)
+        signals[name] = xp.pick(
+            x, xp.steps(x) + xp.integers(starts[name])[:, None, None] + channels
         )
-        signals[name] = xp.pick(x, places)
     return Batch(signals, lengths, inputs.get("static")).padded(xp)
 
 

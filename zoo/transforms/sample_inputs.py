@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from zoo.data import hrv, ragged
-from zoo.data.ranges import Ranges, check_not_blurred, subjects_enough
+from zoo.data.ranges import Ranges, check_not_blurred
 from zoo.data.samples import Arrays, Samples, read_samples
 from zoo.data.sequences import Sequences, numbered
 from zoo.data.tracks import Track
@@ -119,7 +119,7 @@ class SampleInputs:
         return read
 
     def check_ranges(self, samples: Samples, subjects: np.ndarray) -> None:
-        if self.ranges and subjects_enough(subjects):
+        if self.ranges and len(subjects) >= 3:
             names = self.names or numbered("channel", self.channels)
             self.ranges.check(Track.of(samples.values, samples.lengths), subjects, names)
 

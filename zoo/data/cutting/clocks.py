@@ -1,85 +1,186 @@
-"""Times as plain numbers, and the rate that they were sampled at."""
+"""What a signal's clock is: regular at a rate, heartbeats, or irregular."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from zoo.data.tables.grid import StepLike, duration, tidy, usual_gap
+from zoo.data.cutting.timeline import DAY, MONTH
+from zoo.kernels.clocks import unevenness
 
-DAY = 86_400.0
 SAME_RATE = 0.05
-_MOST_GAPS = 200_000
-_LONGEST_LAG = 256
+SURE_READINGS = 32  # fewer can look like another clock by chance
+_MOST_DRIFT = 0.035  # a heart's pace wanders further
+_LONGEST_DROPOUT = 10  # steps; after a longer pause, the phase is anything
 
 
-def time_kind(times: pd.Index | pd.Series) -> str:
-    if isinstance(times.dtype, pd.DatetimeTZDtype):
-        return "times with a zone"
-    return {"M": "times without a zone", "m": "durations"}.get(times.dtype.kind, "numbers")
+@dataclass(frozen=True)
+class Clock:
+    """Times are in seconds, or in the unit of plain numbers."""
 
-
-def seconds_from(times: pd.Index, origin: pd.Timestamp | float) -> np.ndarray:
-    """Seconds since `origin`, or for numbers the plain difference."""
-    if times.dtype.kind in "Mm":
-        since = times.values - pd.Index([origin]).values[0]
-        return since / np.timedelta64(1, "s")
-    return np.asarray(times, float) - origin
-
-
-def read_length(length: StepLike, clock: bool, argument: str) -> float:
-    """In seconds, or for times that are numbers in their unit."""
-    number = float(pd.to_numeric(str(length), errors="coerce"))
-    if number != 0 and np.isnan(number) != clock:
-        holds, like = (
-            ("timestamps", "'30s' or '14D'") if clock else ("numbers", "30, in their unit")
-        )
-        raise ValueError(
-            f"The times are {holds}, so `{argument}` must be like {like}; got {length!r}."
-        )
-    size = duration(length, argument) / pd.Timedelta(1, "s") if np.isnan(number) else number
-    if not (0 < size < np.inf or (size == 0 and argument == "horizon")):
-        raise ValueError(f"`{argument}` must be positive; got {length!r}.")
-    return float(size)
-
-
-class Rate(NamedTuple):
-    rate: float
     regular: bool
-    filled: float  # the share of a regular signal's steps that have a reading
+    step: float  # the usual time between readings; 0 if no recording has two
+    jitter: float = 0.0  # how late a reading can be although none is missing
+    slack: float = 0.0  # how early it can be, as the last of a packet is
+    filled: float = 0.0  # the share of a regular signal's steps that have a reading
+    beat: float = 0.0  # for heartbeats, the time that a value of 1 stands for
+
+    @property
+    def steady(self) -> bool:
+        return self.regular and self.filled >= 0.5
+
+    def ticks_every(self, step: float) -> bool:
+        return self.regular and abs(self.step / step - 1) <= SAME_RATE
 
 
-def infer_rate(runs: Sequence[np.ndarray]) -> Rate | None:
-    """From sorted times, an array a recording. None if no recording has two.
+def _spans(gaps: np.ndarray, lag: int) -> np.ndarray:
+    """The total of each `lag` gaps in a row."""
+    total = np.cumsum(np.r_[0, gaps])
+    return total[lag:] - total[:-lag]
 
-    Jitter doesn't add up over many readings, as the variation between heartbeats does; that tells
-    a regular signal from an irregular one.
-    """
-    share = max(300, _MOST_GAPS // max(1, len(runs)))
-    gaps = np.concatenate(
-        [np.zeros(0), *(np.diff(run[:share]) for run in runs[: _MOST_GAPS // 20])]
-    )
-    gaps = gaps[gaps > 0]
-    if not len(gaps):
+
+def _wander(gaps: np.ndarray, due: np.ndarray, lag: int) -> float:
+    """By what share the pace departs from the one that is due. Jitter doesn't add up."""
+    lag = max(1, min(lag, len(gaps) // 2))
+    return float(np.percentile(abs(_spans(gaps, lag) / _spans(due, lag) - 1), 90))
+
+
+def _jitter_and_slack(gaps: np.ndarray, due: np.ndarray) -> tuple[float, float]:
+    (found,) = unevenness(gaps, due, np.array([0, len(gaps)]))
+    jitter, slack = np.where(found > 1e-3 * due.mean(), found, 0).tolist()
+    return jitter, slack
+
+
+def _regular(gaps: np.ndarray, step: float, wander: float, filled: float) -> Clock:
+    """At the roundest step that `wander` allows. A wandering clock's nominal rate is very round."""
+    jitter, slack = _jitter_and_slack(gaps, np.full(len(gaps), step))
+    rough, fine = np.clip([2 * wander, wander * min(1, 400 / len(gaps) + 0.1)], 1e-4, 0.02)
+    candidates = [(round(step / unit) * unit, rough) for unit in (DAY, 3600, 60)]
+    for digits in range(1, 6):
+        sizes = float(f"{step:.{digits}g}"), 1 / float(f"{1 / step:.{digits}g}")
+        candidates += [(size, rough if digits == 1 else fine) for size in sizes]
+        candidates.append((1 / max(1, round(1 / step)), fine))
+    nominal = next(size for size, tolerance in candidates if abs(size / step - 1) <= tolerance)
+    return Clock(True, float(nominal), jitter, slack, filled)
+
+
+def _filled(counts: np.ndarray) -> float:
+    short = counts[counts <= _LONGEST_DROPOUT]
+    return float(len(short) / max(short.sum(), 1))
+
+
+def _ticking(gaps: np.ndarray, pauses: np.ndarray, sizes: np.ndarray) -> Clock | None:
+    """Arrivals, each of `sizes` readings, that are whole periods apart but for a little jitter."""
+    period = float(np.percentile(pauses, 10, method="lower"))
+    for _ in range(3):  # from the shortest common pause's lower edge to its middle
+        period = float(pauses[(pauses > 0.5 * period) & (pauses < 1.5 * period)].mean())
+    counts = np.maximum(np.round(pauses / period), 1)
+    short = counts <= _LONGEST_DROPOUT
+    period = float(pauses[counts <= 4].sum() / counts[counts <= 4].sum())
+    errors = abs(pauses / period - counts)[short]
+    error = np.percentile(errors, 90)
+    if short.mean() <= 0.5 or error > 0.35 or (2 * error) ** (len(errors) - 1) > 0.01:
         return None
-    period = usual_gap(gaps)
-    counts = np.maximum(np.round(gaps / period), 1)
-    errors = (gaps / period - counts)[counts <= 10]  # after a long pause, the phase is anything
-    lag = max(1, min(_LONGEST_LAG, len(errors) // 4))
-    total = np.cumsum(np.r_[0, errors])
-    drift = np.percentile(abs(total[lag:] - total[:-lag]), 80)
-    if np.percentile(abs(errors), 90) < 0.35 and drift < 0.35 and np.median(counts) <= 10:
-        tolerance = max(3 * errors.std() / np.sqrt(len(errors)), 1e-4)
-        filled = (counts <= 10).sum() / counts[counts <= 10].sum()
-        return Rate(1 / _tidy_period(period, min(tolerance, 0.02)), True, float(filled))
-    return Rate(1 / float(gaps[gaps <= np.percentile(gaps, 95)].mean()), False, 0.0)
+    wander = _wander(pauses[short], counts[short] * period, 64)
+    if wander > _MOST_DRIFT * max(1, 64 / len(errors)):
+        return None
+    # A packet holds more after a longer pause, unless one was lost.
+    size = sizes[short].mean() if np.ptp(sizes) <= 2 else np.median(sizes)
+    tolerance = max(wander, 3 * errors.mean() / len(errors), np.ptp(sizes).clip(0, 1) / sizes.sum())
+    return _regular(gaps, period / size, tolerance, _filled(counts))
 
 
-def _tidy_period(period: float, tolerance: float) -> float:
-    for unit in (DAY, 3600, 60):
-        whole = round(period / unit) * unit
-        if abs(whole / period - 1) <= tolerance:
-            return whole
-    whole_rate = round(1 / period)
-    return 1 / whole_rate if abs(whole_rate * period - 1) <= tolerance else tidy(period, tolerance)
+def _steady_on_average(gaps: np.ndarray, longest: float, most_wander: float) -> Clock | None:
+    """Stamps that are too rough to count steps by, but whose pace holds over many readings."""
+    kept = gaps[gaps <= longest]
+    if len(kept) < max(SURE_READINGS, 0.9 * len(gaps)) or not kept.any():
+        return None
+    lag = int(128 * len(kept) / np.count_nonzero(kept))
+    wander = _wander(kept, np.full(len(kept), kept.mean()), lag)
+    return _regular(gaps, float(kept.mean()), wander, 1.0) if wander <= most_wander else None
+
+
+def _in_packets(gaps: np.ndarray, seconds: bool) -> Clock | None:
+    """Readings that share a stamp, or all but share one, in packets of much the same size."""
+    usual = np.minimum(gaps, 3 * np.percentile(gaps[gaps > 0], 99)).mean()
+    starts = np.flatnonzero(gaps > min(0.1 * usual, 2e-3))
+    pauses, sizes = np.diff(np.cumsum(gaps)[starts]), np.diff(starts)
+    if len(sizes) < 3 or sizes.mean() < 1.15:
+        return None
+    # Two rows for each hour or day are more likely two accounts of it than a packet.
+    longest = (
+        (60 if sizes.mean() >= 3 else 1) if seconds else (np.inf if sizes.mean() >= 3 else 0.9)
+    )
+    if np.median(pauses) > 1.05 * longest:
+        return None
+    alike = np.percentile(abs(sizes - np.median(sizes)), 90) <= 1
+    found = _ticking(gaps, pauses, sizes) if alike else None
+    return found or _steady_on_average(gaps, 3 * np.median(pauses), _MOST_DRIFT)
+
+
+def _rounded(gaps: np.ndarray, quantum: float, seconds: bool) -> Clock | None:
+    """Stamps cut to so few decimals that gaps of two sizes take turns, as evenly as they can."""
+    middle = float(np.median(gaps))
+    mixed = np.mean(abs(abs(gaps - middle) / quantum - 1) < 0.1)
+    decimal = abs(np.log10(quantum) - round(np.log10(quantum))) < 1e-6
+    # Otherwise every few readings may really be missing.
+    plausible = quantum < 1 or (quantum == 1 and not seconds and len(gaps) > 1000)
+    if decimal and plausible and len(gaps) > 100 and mixed > (0.3 if quantum > 1e-3 else 0):
+        return _steady_on_average(
+            gaps, middle + 1.5 * quantum, 2.5 / 128 * quantum / gaps.mean().clip(quantum)
+        )
+    return None
+
+
+def _monthly(gaps: np.ndarray) -> float | None:
+    months = np.round(gaps / MONTH)
+    near = months.min() >= 1 and abs(gaps - months * MONTH).max() < 3 * DAY
+    if near and (gaps % (7 * DAY)).any() and (gaps % (30 * DAY)).any():
+        return float(np.gcd.reduce(months.astype(int)) * MONTH)
+    return None
+
+
+def _beats(gaps: np.ndarray, values: np.ndarray) -> Clock | None:
+    """Values that follow the gaps between them: one by one, or in sum if they come in packets."""
+    middle = np.median(values)
+    if len(gaps) < SURE_READINGS or not (0.25 < middle < 2.5 or 250 < middle < 2500):
+        return None
+    near = gaps[gaps <= 3 * np.percentile(gaps, 75)]
+    beat = 1000.0 ** np.round(np.log10(max(near.mean(), 1e-9) / middle) / 3)
+    lengths = values * beat
+    spread = np.percentile(abs(lengths - middle * beat), 75)
+    if spread < 0.005 * middle * beat or near.std() < spread / 3:
+        return None
+    follows = np.mean(abs(gaps - lengths) < spread / 10) > 0.3
+    lag = min(64, len(gaps) // 2)
+    if follows or np.percentile(abs(_spans(gaps, lag) / _spans(abs(lengths), lag) - 1), 25) < 0.03:
+        return Clock(False, _usual_gap(gaps), *_jitter_and_slack(gaps, lengths), beat=float(beat))
+    return None
+
+
+def _usual_gap(gaps: np.ndarray) -> float:
+    return float(gaps[gaps <= np.percentile(gaps[gaps > 0], 95, method="higher")].mean())
+
+
+def clock_of(gaps: np.ndarray, values: np.ndarray | None, seconds: bool) -> Clock:
+    """From the gaps before readings, and the readings themselves if they could be heartbeats."""
+    pauses = gaps[gaps > 0]
+    if not len(pauses):
+        return Clock(False, 0.0)
+    if values is not None and (found := _beats(gaps, values)):
+        return found
+    if seconds and (step := _monthly(pauses)):
+        counts = np.round(pauses / step)
+        return Clock(True, step, filled=_filled(counts))
+    # Every gap is a whole number of quanta.
+    quantum = np.gcd.reduce(np.round(np.minimum(pauses, 1e12) * 1e6).astype(np.int64)) / 1e6
+    counts = pauses / quantum if quantum > 1e-5 else np.full(1, np.inf)
+    on_quanta = Clock(True, float(quantum), filled=_filled(counts))
+    found = (quantum > 1e-5 and _rounded(gaps, quantum, seconds)) or _in_packets(gaps, seconds)
+    if found or np.median(counts) <= 3:
+        return found or on_quanta
+    found = _ticking(pauses, pauses, np.ones(len(pauses), int))
+    found = found or _steady_on_average(gaps, 3 * np.median(pauses), _MOST_DRIFT)
+    whole = quantum == (DAY if seconds else 1)
+    if found or np.median(counts) <= (31 if whole else _LONGEST_DROPOUT):
+        return found or on_quanta
+    return Clock(False, _usual_gap(pauses))

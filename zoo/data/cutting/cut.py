@@ -1,197 +1,163 @@
 """From pooled recordings and their labels to the parts of `Sequences`."""
 
-from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from zoo.data import arrays, ragged
-from zoo.data.cutting import ends as placing
-from zoo.data.cutting.clocks import DAY, infer_rate, read_length, time_kind
-from zoo.data.cutting.ends import SLACK, Ends
-from zoo.data.cutting.planning import check_overlap, check_rates, choose_rates
+from zoo.data.cutting.ends import Ends, Laying
+from zoo.data.cutting.labelling import by_signal, by_table
+from zoo.data.cutting.labels import Labels, check_not_an_input
+from zoo.data.cutting.placing import Placed, first_states, place
+from zoo.data.cutting.planning import Request, check_overlap, like_training, plan_window
 from zoo.data.cutting.signals import Pool, Signal
-from zoo.data.parts import Parts, Window
-from zoo.data.tables.grid import StepLike
-from zoo.data.tables.table_file import find_column
-from zoo.data.tracks import Track
-from zoo.errors import check_choice
-
-MIN_COVERAGE = 0.7
-_EDGE = 1e-3  # of a step
+from zoo.data.cutting.window import EDGE, Window
+from zoo.data.parts import Parts
+from zoo.data.tracks import Track, is_one_rate
+from zoo.kernels.clocks import PLACE, STEP
+from zoo.kernels.windows import filled_steps
 
 
-@dataclass(frozen=True)
-class Request:
-    """The arguments of `zoo.windows`."""
-
-    length: StepLike
-    stride: StepLike | None = None
-    horizon: StepLike | None = None
-    min_coverage: float = MIN_COVERAGE
-    partial: bool = False
-    rates: Mapping[str, float] | None = None
-    label_at: str | None = None
-
-
-def _track(signal: Signal, name: str, ends: Ends, window: Window) -> Track:
-    """Only rows whose own times lie in a window belong to it, so nothing later can leak in."""
-    rate, measured = window.rates[name], signal.measured()
-    size, starts = int(np.ceil(window.length * rate - _EDGE)), ends.times - window.length
-    if name in window.irregular:
-        places = signal.times * rate
-    else:  # counting steps from reading to reading survives jitter and a drifting clock
-        gaps = np.diff(signal.times, prepend=0)
-        places = np.cumsum(np.maximum(np.round(gaps * rate), gaps != 0))
-    signal, places = signal.keep(measured), places[measured]
-    slack = SLACK if window.closed else -SLACK
-    first, after = (signal.rows_from(ends.owners, edge + slack) for edge in (starts, ends.times))
-    origins = (starts + slack) * rate
-    if name not in window.irregular and len(places):
-        head, tail = (np.clip(rows, 0, len(places) - 1) for rows in (first, after - 1))
-        lead = (signal.times[head] - starts) * rate
-        lead = np.ceil(lead - _EDGE) - 1 if window.closed else np.floor(lead + _EDGE)
-        origins = np.maximum(places[head] - lead.clip(0), places[tail] + 1 - size)
-    values = arrays.finite_floats(signal.columns.values, f"Signal {name!r}")
-    lengths = np.full(len(first), size)
-    return Track(np.ascontiguousarray(values), first, after - first, lengths, places, origins)
+def _rows(laying: Laying, name: str, ends: Ends) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each window's start, first row and the row after its last. None is stamped after its end."""
+    window, placed, owners = laying.window, laying.placed[name], ends.owners
+    ticks, starts = placed.ticks, laying.moved(ends, "length", -1).times
+    slack = window.slack if window.closed else -window.slack
+    if "steps" in window.calendar:  # a start at midnight is kept, unless the end's own day counts
+        before = starts - (0 if ends.at_labels else 1)
+        starts = laying.timeline.next_round(before, owners, 1 / window.rates[name])
+    if ends.at_labels:  # all that has been stamped by then, even if it ticks a little later
+        after = placed.stamps.rows_from(owners, ends.times + window.slack)
+        made = (after > ticks.bounds[owners]) & window.closed
+        starts[made] += (ticks.times[after[made] - 1] - ends.times[made]).clip(0)
+    else:
+        after = ticks.rows_from(owners, ends.times + slack)
+    return starts, np.minimum(ticks.rows_from(owners, starts + slack), after), after
 
 
-def _coverage(tracks: Mapping[str, Track], spans: np.ndarray, window: Window) -> np.ndarray:
-    """Of the steady signals at each rate, the best covered; and of those, the worst."""
-    by_rate: dict[float, np.ndarray] = {}
-    for name in window.steady:
-        if name in tracks:
-            rate = window.rates[name]
-            share = tracks[name].counts / np.maximum(np.floor(spans * rate + _EDGE), 1)
-            by_rate[rate] = np.maximum(by_rate.get(rate, 0), share)
-    anything = np.any([track.counts > 0 for track in tracks.values()], axis=0)
-    return np.min([anything, *by_rate.values()], axis=0).astype(float)
+def _track(laying: Laying, name: str, ends: Ends) -> Track:
+    window, placed, owners = laying.window, laying.placed[name], ends.owners
+    rate, size, places = window.rates[name], window.size(name), placed.places
+    starts, first, after = _rows(laying, name, ends)
+    starts, lengths = laying.timeline.position(starts, owners, 1 / rate), np.full(len(first), size)
+    origins = (starts + (window.slack if window.closed else -window.slack)) * rate
+    if len(places):
+        head, tail = (rows.clip(0, len(places) - 1) for rows in (first, after - 1))
+        lead = (
+            laying.timeline.position(placed.ticks.times[head], owners, 1 / rate) - starts
+        ) * rate
+        lead = np.ceil(lead - EDGE) - 1 if window.closed else np.floor(lead + EDGE)
+        origins = np.where(placed.counted[owners], places[head] - lead.clip(0), origins)
+        # A fast clock or a long day brings more readings than steps. They take any empty steps at
+        # the start, and then the window grows, since the next one won't hold them.
+        excess = (np.floor(places[tail] - origins) + 1 - size).clip(0)
+        excess[(after == first) & ~placed.counted[owners]] = 0
+        grows = (after > first) & (not ends.at_labels)
+        room = np.where(grows, np.floor(places[head] - origins).clip(0, excess), excess)
+        origins, lengths = origins + room, lengths + (excess - room).astype(np.intp)
+    return Track(placed.stamps.columns.values, first, after - first, lengths, places, origins)
 
 
-def cut_at(pool: Pool, ends: Ends, window: Window, firsts: np.ndarray) -> Parts:
-    """A window for every end, however little it holds. `firsts` are the recordings' starts."""
-    signals = {name: pool.signals[name] for name in window.rates}
-    tracks = {name: _track(signal, name, ends, window) for name, signal in signals.items()}
-    spans = np.full(len(ends.times), window.length)
+def _coverage(laying: Laying, name: str, track: Track, ends: Ends) -> np.ndarray:
+    """The share of a window's steps that hold a reading, or of its clock's if that is less."""
+    window, placed, spans = laying.window, laying.placed[name], laying.window.length
     if window.partial:
-        spans = np.fmin(spans, ends.times - firsts[ends.owners] + placing.head_start(window))
-    subjects = pool.subjects[ends.owners]
-    parts = Parts(tracks, {}, rates=window.rates, window=window, groups=subjects, ids=subjects)
-    for name, (values, names, categories) in ((n, s.columns) for n, s in signals.items()):
-        parts.channels[name] = names
-        parts.categories |= categories
-        parts.blurred += np.array(names)[arrays.is_blurred(values)].tolist()
-    parts.labels = (
-        None if ends.labels is None else pd.Series(ends.labels).infer_objects().to_numpy()
-    )
-    parts.ends = pool.times_at(ends.times, ends.owners)
-    parts.coverage = _coverage(tracks, spans, window)
+        spans = np.fmin(spans, ends.times - laying.first[ends.owners] + window.head_start)
+    clock, step, filled = window.clocks[name], 1 / window.rates[name], track.counts
+    own = np.maximum(placed.states[ends.owners, STEP], clock.step) if clock.regular else step
+    if not (placed.counted.all() and np.diff(placed.places).all()):
+        filled = filled_steps(track.starts, track.counts, track.places, track.origins)
+    steps, ticks = (np.floor(spans / size + EDGE).clip(1) for size in (np.maximum(step, own), own))
+    return np.minimum(filled / steps, track.counts / ticks)
+
+
+def cut_at(laying: Laying, ends: Ends) -> Parts:
+    """A window for every end, however little it holds."""
+    pool, window, owners = laying.pool, laying.window, ends.owners
+    tracks = {name: _track(laying, name, ends) for name in laying.placed}
+    coverage = np.any([track.counts > 0 for track in tracks.values()], axis=0).astype(float)
+    for name in tracks.keys() & window.steady:
+        coverage = np.minimum(coverage, _coverage(laying, name, tracks[name], ends))
+    if is_one_rate(window.rates):  # they share a time axis, so they grow together
+        longest = np.max([track.lengths for track in tracks.values()], axis=0)
+        tracks = {name: t.cropped(t.lengths - longest, longest) for name, t in tracks.items()}
+    parts = Parts(tracks, {}, rates=window.rates, coverage=coverage, recordings=pool.names[owners])
+    parts.window = replace(window, unit=pool.timeline.unit or 1.0)
+    parts.groups = parts.ids = pool.subjects[owners]
+    for name in tracks:
+        parts.channels[name] = pool.signals[name].columns.names
+        parts.categories |= pool.signals[name].columns.categories
+        parts.blurred += pool.signals[name].blurred
+    if ends.labels is not None:
+        parts.labels = pd.Series(ends.labels).infer_objects().to_numpy()
+    parts.ends = pool.timeline.stamps(ends.times, owners).rename("end")
     if pool.static is not None:
-        parts.static = pool.static.iloc[ends.owners].reset_index(drop=True)
+        parts.static = pool.static.iloc[owners].reset_index(drop=True)
     return parts
 
 
-def counts_days(pool: Pool, window: Window) -> bool:
-    """Whether zoned times must be read by the wall clock, on which a day always has 24 hours."""
-    zoned = time_kind(pool.origins) == "times with a zone"
-    return zoned and not window.length % DAY and max(window.rates.values()) * DAY <= 1.001
+def starts_of(pool: Pool) -> np.ndarray:
+    return np.fmin.reduce([signal.extent()[0] for signal in pool.signals.values()])
 
 
-def _on_wall_clock(
-    pool: Pool, labels: pd.DataFrame | Signal | None
-) -> tuple[Pool, pd.DataFrame | Signal | None]:
-    if isinstance(labels, Signal):
-        return pool.by_wall_clock(), replace(pool, signals={"": labels}).by_wall_clock().signals[""]
-    table: pd.DataFrame | None = None if labels is None else labels.copy()
-    if table is not None:
-        for name in table.columns:
-            if str(name).strip().lower() in ("start", "end", "time"):
-                times = placing.label_times(table[name].dropna(), name, pool)
-                local = times.tz_convert(pool.origins.tz).tz_localize(None)
-                table[name] = pd.Series(local, table[name].dropna().index)
-    return pool.by_wall_clock(), table
+def start_clocks(pool: Pool, window: Window) -> dict[str, np.ndarray]:
+    """The states of the signals' clocks, from no more than the first window holds."""
+    until = starts_of(pool) + (0 if window.partial else window.length - window.head_start)
+    states = {}
+    for name, rate in window.rates.items():
+        signal = pool.signals[name]
+        states[name] = first_states(signal.readings, window.clocks[name], pool.timeline, until)
+        # Steps are numbered on from one recording to the next.
+        edges = np.transpose(signal.extent())[filled := np.diff(signal.bounds) > 0]
+        gaps = np.diff(edges.ravel(), prepend=0)
+        numbers = np.cumsum(np.maximum(np.round(gaps * rate), gaps != 0))
+        states[name][filled, PLACE] = numbers[::2] - np.round(edges[:, 0] * rate)
+    return states
 
 
-def plan_window(pool: Pool, labels: pd.DataFrame | Signal | None, request: Request) -> Window:
-    check_choice("label_at", request.label_at, (None, "end", "mean"))
-    if not 0 <= request.min_coverage <= 1:
-        raise ValueError(f"`min_coverage` must be from 0 to 1; got {request.min_coverage}.")
-    length = read_length(request.length, pool.clock, "window")
-    stride = length if request.stride is None else read_length(request.stride, pool.clock, "stride")
-    horizon = read_length(request.horizon or 0, pool.clock, "horizon")
-    if isinstance(labels, pd.DataFrame):
-        closed = find_column(labels, "start") is None
-        if closed and find_column(labels, "time") is None:
-            raise ValueError(
-                "`labels` needs the columns subject, start, end and label for intervals, or "
-                f"subject, time and label for events; it has {list(labels.columns)}."
-            )
-    else:
-        closed = request.horizon is not None or request.label_at == "end"
-        closed = closed or bool(labels and placing.holds_classes(labels))
-        closed = closed and request.label_at != "mean"
-    rates = choose_rates(pool, length, request.rates or {})
-    return Window(
-        length, stride, horizon, pool.clock, closed, request.partial, request.min_coverage, *rates
+def place_signals(
+    pool: Pool, window: Window, states: Mapping[str, np.ndarray]
+) -> dict[str, Placed]:
+    return {
+        name: place(
+            pool.signals[name].readings, window.clocks[name], rate, pool.timeline, states[name]
+        )
+        for name, rate in window.rates.items()
+    }
+
+
+def cut(pool: Pool, labels: Labels, how: Request | Window) -> Parts:
+    """The labelled windows with enough coverage. `details["dropped"]` counts the others.
+
+    A model's windows without labels are all kept, so that it can say which it can't judge.
+    """
+    fitted = isinstance(how, Window)
+    window = (
+        like_training(pool, labels, how)
+        if isinstance(how, Window)
+        else plan_window(pool, labels, how)
     )
-
-
-def _find_ends(
-    pool: Pool, labels: pd.DataFrame | Signal | None, window: Window, dropped: Counter[str]
-) -> Ends:
-    first, last = placing.extent(pool, window)
-    if isinstance(labels, pd.DataFrame):
-        if not window.closed:
-            return placing.inside_intervals(labels, pool, window, dropped)
-        ends = placing.before_events(labels, pool, window, dropped)
-    else:
-        rate = None if labels is None else infer_rate(labels.runs())
-        if not (labels and window.closed and not (rate and rate.regular)):
-            ends = placing.sliding(first, last, window)
-            return placing.read_label(labels, rate, ends, window, dropped) if labels else ends
-        events = labels.keep(labels.measured())  # an irregular label says when its windows end
-        owners = ragged.owners(np.diff(events.bounds))
-        ends = Ends(owners, events.times - window.horizon, events.columns.values[:, 0])
-    if window.partial:
-        return ends
-    whole = ends.times - window.length + placing.head_start(window) >= first[ends.owners] - SLACK
-    return ends.keep(whole, "windows that start before their recording", dropped)
-
-
-def cut(
-    pool: Pool, labels: pd.DataFrame | Signal | None, window: Window, keep_all: bool = False
-) -> Parts:
-    """The labelled windows with enough coverage. `details["dropped"]` counts the others."""
-    if window.clock != pool.clock:
-        wanted = "timestamps" if window.clock else "numbers"
-        raise ValueError(
-            f"The model's windows were cut by {wanted}, but these are {time_kind(pool.origins)}."
-        )
-    zone = pool.origins.tz if counts_days(pool, window) else None
-    pool, labels = _on_wall_clock(pool, labels) if zone else (pool, labels)
-    check_rates(pool, window)
+    if isinstance(labels, Signal) and not window.horizon:
+        check_not_an_input(labels, pool)
     check_overlap(pool, window)
-    dropped: Counter[str] = Counter()
-    ends, firsts = _find_ends(pool, labels, window, dropped), placing.extent(pool, window)[0]
-    parts = cut_at(pool, ends, window, firsts)
-    coverage = np.asarray(parts.coverage)
-    covered = keep_all | ((coverage >= window.min_coverage - 1e-9) & (coverage > 0))
-    ends = ends.keep(covered, f"windows with a coverage under {window.min_coverage:g}", dropped)
-    parts = parts if covered.all() else cut_at(pool, ends, window, firsts)
-    without = len(pd.unique(pool.subjects)) - len(pd.unique(pool.subjects[np.unique(ends.owners)]))
-    dropped["subjects without any window"] = without
+    placed = place_signals(pool, window, start_clocks(pool, window))
+    laying = Laying(pool, window, placed, starts_of(pool))
+    if isinstance(labels, Signal):
+        ends = by_signal(laying, labels.readings)
+    else:
+        ends = laying.sliding() if labels is None else by_table(laying, labels)
+    parts = cut_at(laying, ends)
+    covered = window.covers(np.asarray(parts.coverage)) | (fitted and labels is None)
+    if not covered.all():
+        ends = laying.keep(ends, covered, f"windows with a coverage under {window.min_coverage:g}")
+        parts = cut_at(laying, ends)
     if not len(ends.times):
-        reasons = [f"{count:,} {rule}" for rule, count in dropped.items() if count][:-1]
+        reasons = "; ".join(f"{count:,} {rule}" for rule, count in laying.dropped.items() if count)
         raise ValueError(
-            "No window is left: "
-            f"{'; '.join(reasons) or 'the recordings are shorter than a window'}."
+            f"No window is left: {reasons or 'the recordings are shorter than a window'}."
         )
-    if zone and parts.ends is not None:
-        parts.ends = parts.ends.tz_localize(
-            zone, ambiguous=np.ones(len(parts.ends), bool), nonexistent="shift_forward"
-        )
-    parts.details = {"dropped": pd.Series(dropped, name="dropped")}
+    having = pd.unique(pool.subjects[np.unique(ends.owners)])
+    laying.dropped["subjects without any window"] = len(pd.unique(pool.subjects)) - len(having)
+    parts.details = {"dropped": pd.Series(laying.dropped, name="dropped")}
     return parts

@@ -1,51 +1,95 @@
 """The signals of many recordings, each pooled in one array."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from zoo.data import arrays, ragged
-from zoo.data.categories import Columns, encode_frame
-from zoo.data.cutting.clocks import seconds_from, time_kind
-from zoo.data.recording import Recording
+from zoo.data.categories import Columns
+from zoo.data.cutting.clocks import Clock, clock_of
+from zoo.data.cutting.timeline import DAY, Timeline
 from zoo.kernels.windows import search_within
+
+_SAMPLED_STRETCHES, _STRETCH = 12, 4000
+_ZONES = ("Europe/London", "Europe/Paris", "Europe/Athens", "America/Chicago", "Australia/Sydney")
 
 
 @dataclass(frozen=True)
 class Signal:
-    """Recording r has the rows `bounds[r]:bounds[r + 1]`, with `times` from its own origin."""
+    """Recording r has the rows `bounds[r]:bounds[r + 1]`, whose `times` are sorted."""
 
     times: np.ndarray
     bounds: np.ndarray
     columns: Columns
+    blurred: tuple[str, ...] = ()  # channels whose values float32 couldn't tell apart
 
-    def runs(self) -> list[np.ndarray]:
-        return np.split(self.times, self.bounds[1:-1])
+    def as_input(self, name: str) -> "Signal":
+        values, names, _ = self.columns
+        floats = np.ascontiguousarray(arrays.finite_floats(values, f"Signal {name!r}"))
+        blurred = tuple(np.array(names)[arrays.is_blurred(values)].tolist())
+        return Signal(self.times, self.bounds, self.columns._replace(values=floats), blurred)
+
+    @property
+    def owners(self) -> np.ndarray:
+        return ragged.owners(np.diff(self.bounds))
+
+    @cached_property
+    def waits(self) -> np.ndarray:
+        """The time from each row to its recording's next, or infinity."""
+        waits = np.diff(self.times, append=np.inf)
+        waits[self.bounds[1:] - 1] = np.inf
+        return waits
 
     def rows_from(self, owners: np.ndarray, edges: np.ndarray) -> np.ndarray:
         return search_within(self.times, self.bounds, owners, edges)
 
     def extent(self) -> tuple[np.ndarray, np.ndarray]:
         """Each recording's first and last time, or NaN."""
-        times, empty = np.append(self.times[:1], np.nan), np.diff(self.bounds) == 0
-        times = self.times if len(self.times) else times
-        first, last = (
-            times.take(rows, mode="clip") for rows in (self.bounds[:-1], self.bounds[1:] - 1)
-        )
-        return np.where(empty, np.nan, first), np.where(empty, np.nan, last)
-
-    def measured(self) -> np.ndarray:
-        return ~pd.isna(self.columns.values).all(axis=1)
+        edges, filled = np.full((2, len(self.bounds) - 1), np.nan), np.diff(self.bounds) > 0
+        edges[:, filled] = self.times[[self.bounds[:-1][filled], self.bounds[1:][filled] - 1]]
+        return edges[0], edges[1]
 
     def keep(self, rows: np.ndarray) -> "Signal":
         if rows.all():
             return self
-        bounds = np.r_[0, np.cumsum(rows)][self.bounds]
-        return Signal(
-            self.times[rows], bounds, self.columns._replace(values=self.columns.values[rows])
-        )
+        columns = self.columns._replace(values=self.columns.values[rows])
+        return Signal(self.times[rows], np.r_[0, np.cumsum(rows)][self.bounds], columns)
+
+    @cached_property
+    def readings(self) -> "Signal":
+        """Without the rows that hold no value."""
+        blank = pd.isna(self.columns.values)
+        return self.keep(~blank.all(axis=1)) if blank.any() else replace(self)
+
+    def on_calendar(self, timeline: Timeline, step: float) -> "Signal":
+        if not timeline.bends(step):
+            return self
+        return replace(self, times=timeline.position(self.times, self.owners, step))
+
+    def clock(self, timeline: Timeline, rows: np.ndarray | None = None) -> Clock:
+        """Of these rows, or of stretches from all over the signal."""
+        if rows is None:
+            starts = np.linspace(
+                0, max(0, len(self.times) - _STRETCH), _SAMPLED_STRETCHES, dtype=int
+            )
+            sizes = np.diff(starts, append=len(self.times)).clip(max=_STRETCH)
+            rows = ragged.ranges(starts, sizes)
+        owners = np.searchsorted(self.bounds, rows, "right") - 1
+        follows = rows > self.bounds[owners]
+        rows, owners, values = rows[follows], owners[follows], self.columns.values
+        gaps = self.times[rows] - self.times[rows - 1]
+        if timeline.offsets and (gaps > 0).any() and np.percentile(gaps[gaps > 0], 10) > DAY / 2:
+            before, after = (
+                timeline.position(self.times[r], owners, DAY) for r in (rows - 1, rows)
+            )
+            gaps = (after - before).round(6)
+        tied = rows[gaps == 0]
+        if len(tied) and pd.DataFrame(values[tied]).equals(pd.DataFrame(values[tied - 1])):
+            rows, gaps = rows[gaps > 0], gaps[gaps > 0]  # rows that were saved twice
+        single = values.shape[1] == 1 and values.dtype.kind == "f" and len(rows)
+        return clock_of(gaps, values[rows, 0].astype(float) if single else None, timeline.clock)
 
 
 @dataclass(frozen=True)
@@ -53,103 +97,55 @@ class Pool:
     """Recordings in the form that cutting works on."""
 
     signals: dict[str, Signal]
+    timeline: Timeline
     subjects: np.ndarray
-    origins: pd.Index  # each recording's time 0
+    names: np.ndarray
     static: pd.DataFrame | None
 
-    @property
-    def clock(self) -> bool:
-        return time_kind(self.origins) != "numbers"
-
-    def since_origin(self, times: pd.Index, owners: np.ndarray) -> np.ndarray:
-        since = times.values - self.origins.values[owners]
-        return since / np.timedelta64(1, "s") if self.clock else since.astype(float)
-
-    def times_at(self, seconds: np.ndarray, owners: np.ndarray) -> pd.Index:
-        if self.clock:
-            since = np.round(seconds * 1e6).astype("m8[us]")
-        else:
-            whole = self.origins.dtype.kind in "iu" and not (seconds % 1).any()
-            since = seconds.astype(np.int64) if whole else seconds
-        return (self.origins[owners] + since).rename("end")
-
-    def by_wall_clock(self) -> "Pool":
-        """With zoned times as the clock on the wall showed them, so that every day has 24 hours."""
-        local = replace(self, origins=self.origins.tz_localize(None))
-        signals = {}
-        for name, signal in self.signals.items():
-            owners = ragged.owners(np.diff(signal.bounds))
-            shown = self.times_at(signal.times, owners).tz_localize(None)
-            signals[name] = replace(signal, times=local.since_origin(shown, owners))
-        return replace(local, signals=signals)
+    def whose(self, owner: int) -> str:
+        return f" of {self.subjects.tolist()[owner]!r}" if len(self.subjects) > 1 else ""
 
 
-def _stacked(name: str, parts: Sequence[pd.Series | pd.DataFrame], raw: bool) -> Columns:
-    frames = [part for part in parts if isinstance(part, pd.DataFrame)]
-    headers = frames[0].columns if frames else pd.Index([name])
-    for frame in frames:
-        if not frame.columns.equals(headers) and set(frame.columns) != set(headers):
+def time_order(
+    times: np.ndarray, owners: np.ndarray, values: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows in order of owner and time, and for each the row whose stamp it gets.
+
+    Heartbeats whose stamps sometimes step back a little keep their order, since it is the true one.
+    """
+    order = np.argsort(owners, kind="stable")
+    within = np.diff(owners[order]) == 0
+    gaps = np.diff(times[order])[within]
+    if not (gaps < 0).any():
+        return order, order
+    by_time = order[np.lexsort((times[order], owners[order]))]
+    if values.size == len(times) and values.dtype.kind in "fiu" and np.mean(gaps < 0) < 0.1:
+        clock = clock_of(gaps.clip(0), values.ravel()[order][1:][within].astype(float), True)
+        if clock.beat and gaps.min() > -5 * clock.step:
+            return order, by_time
+    return by_time, by_time
+
+
+def check_no_repeated_hour(stamps: np.ndarray, what: str, advice: str) -> None:
+    """Refuse sorted times without a zone in which one hour has the readings of two."""
+    first, last = stamps[[0, -1]].astype("M8[h]")
+    if not 0 < (last - first).astype(int) <= 50 * len(stamps):
+        return
+    hours = np.arange(first - 1, last + 3)
+    rows = np.searchsorted(stamps, hours.astype(stamps.dtype))
+    counts = np.diff(rows)
+    usual, at_night = np.maximum(counts[:-2], counts[2:]), (hours[1:-2].astype(int) + 1) % 24 < 5
+    for index in np.flatnonzero(at_night & (abs(counts[1:-1] - 2 * usual) < 0.2 * usual)):
+        hour, inside = (
+            pd.DatetimeIndex(hours[[index + 1]]),
+            stamps[rows[index + 1] : rows[index + 2]],
+        )
+        clocks_go_back = any(
+            hour.tz_localize(zone, "NaT", "shift_forward").hasnans for zone in _ZONES
+        )
+        doubled = 2 * len(np.unique(inside)) == len(inside)
+        if (doubled and usual[index] >= 4) or (clocks_go_back and (doubled or usual[index] >= 4)):
             raise ValueError(
-                f"Signal {name!r} has the columns {list(headers)} in one recording, and "
-                f"{list(frame.columns)} in another."
+                f"The hour from {hour[0]} occurs twice in {what}, as it does when the clocks go "
+                f"back, and the times have no zone. {advice}"
             )
-    blocks = [
-        (part if part.ndim == 1 or part.columns.equals(headers) else part[headers]).to_numpy()
-        for part in parts
-    ]
-    values = np.concatenate([block.reshape(len(block), len(headers)) for block in blocks])
-    unnamed = isinstance(headers, pd.RangeIndex)
-    names = [f"{name}[{header}]" if unnamed else str(header) for header in headers]
-    if raw or values.dtype.kind in "fiub":
-        return Columns(values, names, {})
-    return encode_frame(pd.DataFrame(values, columns=names))
-
-
-def _signal(name: str, recordings: Sequence[Recording], origins: pd.Index, raw: bool) -> Signal:
-    found = [recording.signals.get(name) for recording in recordings]
-    sizes = np.array([0 if part is None else len(part) for part in found])
-    present = [part for part in found if part is not None]
-    filled = [part for part in present if len(part)]
-    columns = _stacked(name, filled or present[:1], raw)
-    if not raw:
-        arrays.finite_floats(
-            columns.values[:: len(columns.values) // 10**6 + 1], f"Signal {name!r}"
-        )
-    if len(filled) == 1:
-        times = seconds_from(filled[0].index, origins[sizes.argmax()])
-    elif filled:
-        since = np.concatenate([part.index.values for part in filled]) - origins.values.repeat(
-            sizes
-        )
-        times = since / np.timedelta64(1, "s") if since.dtype.kind == "m" else since.astype(float)
-    else:
-        times = np.zeros(0)
-    return Signal(times, np.r_[0, np.cumsum(sizes)], columns)
-
-
-def pool_recordings(
-    recordings: Sequence[Recording],
-    names: Sequence[str],
-    label: str | None = None,
-    origin: pd.Timestamp | float | None = None,
-) -> tuple[Pool, Signal | None]:
-    """The signals `names`, and the signal `label` with its values as they are."""
-    firsts = [next((s.index for s in r.signals.values() if len(s)), None) for r in recordings]
-    known = [index for index in firsts if index is not None]
-    if not known and origin is None:
-        raise ValueError("The recordings have no readings.")
-    if len(kinds := {time_kind(index) for index in known}) > 1:
-        raise ValueError(f"The recordings mix {' and '.join(sorted(kinds))}.")
-    starts = [origin] if origin is not None else [(known[0] if i is None else i)[0] for i in firsts]
-    if kinds == {"times with a zone"}:
-        starts = [pd.Timestamp(start).tz_convert(known[0].tz) for start in starts]
-    origins = pd.Index(starts)
-    subjects = [n if r.subject is None else r.subject for n, r in enumerate(recordings)]
-    static = pd.DataFrame([recording.static for recording in recordings])
-    pool = Pool(
-        {name: _signal(name, recordings, origins, False) for name in names},
-        pd.Series(subjects).to_numpy(),
-        origins,
-        static if len(static.columns) else None,
-    )
-    return pool, None if label is None else _signal(label, recordings, origins, True)

@@ -9,21 +9,9 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-MISSING: tuple[str, ...] = (
-    "",
-    "na",
-    "n/a",
-    "#n/a",
-    "nan",
-    "nat",
-    "null",
-    "none",
-    "-",
-    "--",
-    "?",
-    ".",
-)
-MISSING += ("\\n", "<na>")
+from zoo.data.tables.table_file import column
+
+MISSING = ("", *r"na n/a #n/a nan nat null none - -- ? . \n <na>".split())  # noqa: SIM905
 _NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?|[+-]?inf(inity)?"
 _TRUTH = {"true": True, "false": False}
 
@@ -36,6 +24,33 @@ def refuse(cells: pd.Series, bad: np.ndarray | pd.Series, problem: str) -> NoRet
 
 def text_of(cells: pd.Series) -> pd.Series:
     return cells.astype("str").fillna("").str.strip()
+
+
+def plain_values(table: pd.Series | pd.DataFrame) -> pd.Series | pd.DataFrame:
+    """With NumPy's types for nullable, Arrow, sparse and categorical ones, and NaN for NA."""
+    if all(isinstance(dtype, np.dtype) and dtype.kind != "O" for dtype in _dtypes(table)):
+        return table
+    if isinstance(table, pd.DataFrame):
+        columns = {
+            n: plain_values(values).to_numpy() for n, (_, values) in enumerate(table.items())
+        }
+        return pd.DataFrame(columns, table.index).set_axis(table.columns, axis="columns")
+    values = table.to_numpy()
+    if values.dtype == object:
+        values = np.where(pd.isna(values), np.nan, values)
+        kind = pd.api.types.infer_dtype(values)
+        if kind in ("decimal", "boolean", "integer", "floating", "mixed-integer-float", "empty"):
+            exact = kind in ("boolean", "integer") and not table.hasnans
+            values = np.array(values.tolist(), None if exact else float)
+    return pd.Series(values, table.index, values.dtype, table.name)
+
+
+def _dtypes(table: pd.Series | pd.DataFrame) -> list[object]:
+    return [table.dtype] if isinstance(table, pd.Series) else list(table.dtypes)
+
+
+def without_blank_rows(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame[(frame.apply(text_of) != "").any(axis="columns")]
 
 
 def _flags(matches: pd.Series) -> np.ndarray:
@@ -109,7 +124,10 @@ def read_numbers(
             nonsense = np.isnan(point) & np.isnan(comma) & ~spelling.blank
             if nonsense.any():
                 refuse(
-                    cells, nonsense[spelling.codes], "is not a number. Leave a missing value empty."
+                    cells,
+                    nonsense[spelling.codes],
+                    "is not a number. Leave a missing value empty, or give a word's number "
+                    "with `replace`, such as {'Low': 40}.",
                 )
             commas = np.isnan(point) & ~spelling.blank
             refuse(cells, commas[spelling.codes], "has a comma, but others have points.")
@@ -161,6 +179,25 @@ def read_names(cells: pd.Series) -> pd.Series:
     else:
         values = [name or None for name in names]
     return pd.Series(np.array(values, object)[codes], cells.index, object, cells.name)
+
+
+def without_empty_rows(frame: pd.DataFrame, key: str) -> tuple[pd.DataFrame, pd.Series]:
+    """The rows that hold anything, and their `key` column, which none of them may lack."""
+    names = read_names(column(frame, key))
+    unnamed = names.isna().to_numpy()
+    if unnamed.any():
+        filled = (frame[unnamed].apply(text_of) != "").any(axis="columns")
+        if filled.any():
+            raise ValueError(f"Row {filled.idxmax()} has no {key!r}.")
+        frame, names = frame[~unnamed], names[~unnamed]
+    if frame.empty:
+        raise ValueError("The table has no rows.")
+    return frame, names
+
+
+def plain_name(value: object) -> str:
+    """An id as it is compared: 7 is "7" and 7.0, but not "007"."""
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
 def plain_level(value: object) -> str:

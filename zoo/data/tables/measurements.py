@@ -2,17 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 import pandas as pd
 
 from zoo.data.categories import Columns, indicators
+from zoo.data.cutting.timeline import StepLike, is_number, read_length
 from zoo.data.limits import check_limit
 from zoo.data.tables import cells
-from zoo.data.tables.grid import StepLike
+from zoo.data.tables.cells import without_empty_rows
 from zoo.data.tables.table_file import column, find_column, fold, read_cells
-from zoo.data.tables.times import check_midnight, read_times
+from zoo.data.tables.times import Times, check_midnight, read_times
 from zoo.errors import check_choice, listed, suggest
 from zoo.files import PathLike
 
@@ -22,8 +23,12 @@ class Layout:
     """The keywords of `read_table` that say which column is what."""
 
     id: str
-    time: str
     modalities: Mapping[str, str | Sequence[str]]
+    time: str | Sequence[str] | None = None
+    time_unit: str | None = None
+    timezone: str | None = None
+    start: str | None = None
+    replace: Mapping[str, float] | None = None
     label: str | None = None
     group: str | None = None
     static: str | Sequence[str] | None = None
@@ -43,6 +48,13 @@ class Layout:
         given = self.modalities
         if not isinstance(given, Mapping) or not given or not all(given.values()):
             raise ValueError("`modalities` must map names to columns, such as {'vitals': ['hr']}.")
+        if self.time is None and self.step is None:
+            raise ValueError(
+                "Name the `time` column. If there is none, give the `step` from one row to the "
+                "next, such as '60s', and perhaps the first row's time as `start`."
+            )
+        if self.start is not None and self.time is not None:
+            raise ValueError("`start` is for a table without a `time` column.")
         if "static" in given:
             raise ValueError("A modality can't be called 'static'.")
         if (self.variable is None) != (self.value is None):
@@ -76,18 +88,13 @@ class Layout:
             )
 
 
-def without_empty_rows(frame: pd.DataFrame, key: str) -> tuple[pd.DataFrame, pd.Series]:
-    """The rows that hold anything, and their `key` column, which none of them may lack."""
-    names = cells.read_names(column(frame, key))
-    unnamed = names.isna().to_numpy()
-    if unnamed.any():
-        filled = (frame[unnamed].apply(cells.text_of) != "").any(axis="columns")
-        if filled.any():
-            raise ValueError(f"Row {filled.idxmax()} has no {key!r}.")
-        frame, names = frame[~unnamed], names[~unnamed]
-    if frame.empty:
-        raise ValueError("The table has no rows.")
-    return frame, names
+def _replaced(column: pd.Series, words: Mapping[str, str]) -> pd.Series:
+    numbers = cells.text_of(column).str.casefold().map(words)
+    return (
+        column.astype(object).mask(numbers.notna(), numbers.astype(float))
+        if numbers.notna().any()
+        else column
+    )
 
 
 class Measured(NamedTuple):
@@ -102,20 +109,53 @@ class Table:
 
     def __init__(self, frame: pd.DataFrame, layout: Layout) -> None:
         self.layout, self.separator = layout, frame.attrs.get("separator", ",")
-        if {layout.id, layout.time} & (set(frame.index.names) - set(frame.columns)):
+        if {layout.id, *listed(layout.time)} & (set(frame.index.names) - set(frame.columns)):
             frame = frame.reset_index()
         self.frame, keys = without_empty_rows(frame, layout.id)
         self.owners, ids = pd.factorize(keys.infer_objects(), sort=True)
         self.ids = ids.rename(layout.id)
         self._tables = [(self.frame, self.owners), *self._second_table()]
         self._read_inputs()
-        time_cells = column(self.frame, layout.time)
+        self.time_name = " and ".join(listed(layout.time))
+        self._time_cells = time_cells = self._read_time_cells()
         if layout.variable:  # other variables' rows may hold anything
             time_cells = time_cells.where(self.variables >= 0)
-        self.times = read_times(time_cells, layout.dayfirst, layout.decimal, self.separator)
         runs = self.owners * (len(layout.measured) + 1) + self.variables
+        if layout.time_unit and cells.looks_numeric(time_cells):  # even if they look like dates
+            (numbers,) = cells.read_numbers([time_cells], layout.decimal, self.separator)
+            self.times = Times(numbers, numbers, False)
+        else:
+            times = read_times(time_cells, layout.dayfirst, layout.decimal, self.separator)
+            self.times = times.in_zone(layout.timezone, runs)
         check_midnight(self.times, runs, time_cells)
-        self._check_rows(time_cells)
+        for name in ("step", "spacing") if self.times.monthly else ():
+            if is_number(size := getattr(layout, name)):
+                setattr(layout, name, f"{float(size):g}M")
+        for rows, _ in self.measured.values():
+            if (untimed := np.isnan(self.times.absolute[rows])).any():
+                row = self.frame.index[rows[untimed.argmax()]]
+                raise ValueError(f"Row {row} has measurements but no {self.time_name!r}.")
+
+    def _read_time_cells(self) -> pd.Series:
+        layout, columns = (
+            self.layout,
+            [column(self.frame, name) for name in listed(self.layout.time)],
+        )
+        if len(columns) == 1:
+            return columns[0]
+        if columns:  # a date, which may come with its midnight, and a time of day
+            texts = [
+                cells.text_of(part).str.replace(r" 00:00:00$|^0 days ", "", regex=True)
+                for part in columns
+            ]
+            texts[-1] = texts[-1].mask((texts[-1] == "0 days") & (texts[0] != ""), "00:00")
+            joined = texts[0].str.cat(texts[1:], sep=" ").str.strip().rename(self.time_name)
+            return joined.mask(np.any([text == "" for text in texts], axis=0), "")
+        times = self.frame.groupby(self.owners).cumcount() * read_length(layout.step or 0, "step")
+        if is_number(layout.step or 0):
+            return times + float(layout.start or 0)
+        durations = pd.to_timedelta(times, unit="s")
+        return durations if layout.start is None else pd.Timestamp(layout.start) + durations
 
     def _second_table(self) -> list[tuple[pd.DataFrame, np.ndarray]]:
         meta, key = self.layout.meta, self.layout.id
@@ -188,6 +228,9 @@ class Table:
                 raise ValueError(f"{layout.variable!r} never holds {name!r}. {advice}")
         static = {name: self.find(name)[0] for name in listed(layout.static)}
         every = {name: column for name, (_, column) in found.items()} | static
+        if layout.replace:
+            words = {fold(word): str(number) for word, number in layout.replace.items()}
+            every = {name: _replaced(column, words) for name, column in every.items()}
         coded = set(map(fold, listed(layout.categorical)))
         self.categorical = [
             name
@@ -213,33 +256,19 @@ class Table:
                 columns = Columns(np.asarray(read[name])[filled, None].astype(float), [name], {})
             self.measured[name] = Measured(rows[filled], columns)
 
-    def _check_rows(self, time_cells: pd.Series) -> None:
-        layout, times = self.layout, self.times.absolute
-        repeats = layout.duplicates == "error" and (
-            pd.DataFrame({"id": self.owners, "time": times, "of": self.variables})
-            .duplicated()
-            .any()
+    def refuse_duplicate(self, name: str, row: int) -> NoReturn:
+        raise ValueError(
+            f"Duplicate time step: {self.layout.id} {self.ids[self.owners[row]]} has {name!r} at "
+            f"{self.time_name} {self._time_cells.iloc[row]} again in row {self.frame.index[row]}. "
+            "Remove it, or set duplicates='mean'."
         )
-        for name, (rows, _) in self.measured.items():
-            if (untimed := np.isnan(times[rows])).any():
-                row = self.frame.index[rows[untimed.argmax()]]
-                raise ValueError(f"Row {row} has measurements but no {layout.time!r}.")
-            if not repeats:
-                continue
-            again = pd.DataFrame({"id": self.owners[rows], "time": times[rows]}).duplicated()
-            if again.any():
-                row = rows[again.argmax()]
-                raise ValueError(
-                    f"Duplicate time step: {layout.id} {self.ids[self.owners[row]]} has {name!r} "
-                    f"at {layout.time} {time_cells.iloc[row]} again in row "
-                    f"{self.frame.index[row]}. Remove it, or set duplicates='mean'."
-                )
 
     def keywords(self) -> dict[str, object]:
         """What reads another table as this one was read."""
         layout = self.layout
         kept = ("id", "time", "variable", "value", "duplicates", "decimal")
-        return {name: getattr(layout, name) for name in kept} | {
+        given = [name for name in ("time_unit", "timezone", "replace") if getattr(layout, name)]
+        return {name: getattr(layout, name) for name in (*kept, *given)} | {
             "modalities": layout.channels,
             "static": listed(layout.static),
             "absent": "missing",

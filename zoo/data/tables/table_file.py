@@ -5,22 +5,24 @@ import csv
 import gzip
 import io
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 from typing import IO
 
-import numpy as np
 import pandas as pd
 
 from zoo.data.limits import LIMITS, check_limit
 from zoo.errors import suggest
 from zoo.files import PathLike
 
-_HEADER_LINES = 100
-_PARQUET, _WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm")
+HEADER_LINES = 1000
+_SEPARATORS = ",;\t|"
+PARQUET, WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm")
 _DAMAGED = (zipfile.BadZipFile, gzip.BadGzipFile, lzma.LZMAError, zlib.error, EOFError)
 _PACKED = {".gz": gzip.GzipFile, ".bz2": bz2.BZ2File, ".xz": lzma.LZMAFile}
 
@@ -61,7 +63,7 @@ def _open_unpacked(path: Path) -> IO[bytes]:
     return _PACKED.get(path.suffix.lower(), open)(path, "rb")
 
 
-def _text_of_file(path: Path, encoding: str) -> str:
+def text_of_file(path: Path, encoding: str) -> str:
     with io.TextIOWrapper(_open_unpacked(path), encoding) as file:
         if path.suffix.lower() in (*_PACKED, ".zip"):  # seeking stops at the unpacked end
             check_limit("bytes in a file", file.buffer.seek(LIMITS["bytes in a file"] + 1))
@@ -73,16 +75,36 @@ def _split_line(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
-def _parse_text(text: str, wanted: Sequence[str], path: Path) -> pd.DataFrame:
-    lines = text[: 2**20].split("\n")[:_HEADER_LINES]
+def _find_header(
+    lines: list[str], wanted: Sequence[str], names: Sequence[str] | None
+) -> tuple[int, str, list[str]]:
+    """The number of the last line above the rows, the separator, and the columns' names."""
+    if names:  # the rows begin at the first line of as many cells that starts with a number
+        for (number, line), separator in product(enumerate(lines), _SEPARATORS):
+            if re.match(r"\W*\d", line) and len(
+                _split_line(line.rstrip(separator), separator)
+            ) == len(names):
+                return number - 1, separator, list(names)
+        raise ValueError(f"No row has {len(names)} cells, one for each name in `header`.")
+    folded = list(map(fold, wanted))
+    likely = [
+        (n, line)
+        for n, line in enumerate(lines)
+        if n < 20 or any(map(fold(line).__contains__, folded))
+    ]
+    candidates = [
+        (n, mark, _split_line(line, mark)) for (n, line), mark in product(likely, _SEPARATORS)
+    ]
+    return max(candidates, key=lambda candidate: _fit(candidate[2], wanted))
+
+
+def parse_text(
+    text: str, wanted: Sequence[str], path: Path, names: Sequence[str] | None = None
+) -> pd.DataFrame:
+    lines = text[: 2**20].split("\n")[:HEADER_LINES]
     if not "".join(lines).strip():
         raise ValueError(f"{path} is empty.")
-    candidates = [
-        (number, separator, _split_line(line, separator))
-        for number, line in enumerate(lines)
-        for separator in ",;\t|"
-    ]
-    number, separator, header = max(candidates, key=lambda c: _fit(c[2], wanted))
+    number, separator, header = _find_header(lines, wanted, names)
     frame = pd.read_csv(
         io.BytesIO(text[sum(map(len, lines[: number + 1])) + number + 1 :].encode()),
         sep=separator,
@@ -109,7 +131,7 @@ def _read_workbook(path: Path, wanted: Sequence[str], sheet: str | None) -> pd.D
     sheets = pd.read_excel(path, sheet and [sheet], header=None, dtype=object, na_filter=False)
     fits = {
         name: max(
-            (_fit(row, wanted), -number) for number, *row in cells[:_HEADER_LINES].itertuples()
+            (_fit(row, wanted), -number) for number, *row in cells[:HEADER_LINES].itertuples()
         )
         for name, cells in sheets.items()
         if len(cells)
@@ -128,7 +150,7 @@ def _read_workbook(path: Path, wanted: Sequence[str], sheet: str | None) -> pd.D
 
 
 @contextmanager
-def _explaining(path: Path, encoding: str | None) -> Iterator[None]:
+def explaining(path: Path, encoding: str | None) -> Iterator[None]:
     check_limit("bytes in a file", path.stat().st_size, "Split the table.")
     try:
         yield
@@ -142,41 +164,20 @@ def _explaining(path: Path, encoding: str | None) -> Iterator[None]:
 
 
 def read_cells(
-    path: PathLike, wanted: Sequence[str], encoding: str | None = None, sheet: str | None = None
+    path: PathLike,
+    wanted: Sequence[str],
+    encoding: str | None = None,
+    sheet: str | None = None,
+    header: Sequence[str] | None = None,
 ) -> pd.DataFrame:
-    """The table under the row that names most of `wanted`, unparsed and indexed by row number."""
-    path = Path(path).expanduser()
-    with _explaining(path, encoding):
-        if path.suffix.lower() in _PARQUET:
-            return pd.read_parquet(path)
-        if path.suffix.lower() in _WORKBOOKS:
-            return _read_workbook(path, wanted, sheet)
-        return _parse_text(_text_of_file(path, encoding or "utf-8-sig"), wanted, path)
+    """The table under the row that names most of `wanted`, unparsed and indexed by row number.
 
-
-def read_many(
-    paths: Sequence[Path], wanted: Sequence[str], encoding: str | None, sheet: str | None
-) -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
-    """Tables, and for each row its position in `paths`.
-
-    Text files that begin with the same header are parsed as one, since there may be thousands.
+    `header` names the columns of a text file that has no such row.
     """
-    alike: dict[str, dict[int, str]] = {}
-    for number, path in enumerate(paths):
-        if path.suffix.lower() not in (*_PARQUET, *_WORKBOOKS):
-            with _explaining(path, encoding):
-                header, _, body = _text_of_file(path, encoding or "utf-8-sig").partition("\n")
-            known = header in alike or any(
-                _fit(_split_line(header, s), wanted)[0] > 1 for s in ",;\t|"
-            )
-            if known and '"' not in body:  # without quotes, a line is a row
-                alike.setdefault(header, {})[number] = body.rstrip("\n") + "\n"
-                continue
-        frame = read_cells(path, wanted, encoding, sheet)
-        yield frame, np.full(len(frame), number)
-    for header, bodies in alike.items():
-        first, sizes = paths[next(iter(bodies))], [body.count("\n") for body in bodies.values()]
-        with _explaining(first, encoding):
-            frame = _parse_text("".join([header, "\n", *bodies.values()]), wanted, first)
-        rows = np.concatenate([np.arange(2, size + 2) for size in sizes])
-        yield frame.set_axis(rows), np.repeat(list(bodies), sizes)
+    path = Path(path).expanduser()
+    with explaining(path, encoding):
+        if path.suffix.lower() in PARQUET:
+            return pd.read_parquet(path)
+        if path.suffix.lower() in WORKBOOKS:
+            return _read_workbook(path, wanted, sheet)
+        return parse_text(text_of_file(path, encoding or "utf-8-sig"), wanted, path, header)

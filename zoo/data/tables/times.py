@@ -1,16 +1,28 @@
 """A table's time column."""
 
 from dataclasses import dataclass, replace
+from datetime import tzinfo
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from zoo.data.tables.cells import MISSING, looks_numeric, read_numbers, refuse, text_of
+from zoo.data.tables.cells import (
+    MISSING,
+    looks_numeric,
+    plain_values,
+    read_numbers,
+    refuse,
+    text_of,
+)
 
 DAY = 86_400_000_000  # microseconds
+_NUMPY_TIMES = {np.dtype(f"{kind}8[{unit}]") for kind in "Mm" for unit in ("s", "ms", "us", "ns")}
+_NUMPY_TIMES |= {np.dtype(np.int64), np.dtype(float)}
 _DAY_AND_MONTH = r"^(\d{1,2})([./-])(\d{1,2})[./-](\d{4}|\d{2})\b,?"
-_ZONE = r"(?<=\d:\d\d)((?::\d\d)?(?:\.\d+)?) ?(?:Z|UTC|GMT|([+-])(\d\d):?(\d\d)?)$"
+_ZONE = r"(?<=\d:\d\d)((?::\d\d)?(?:\.\d+)?) ?(?:Z|UTC|GMT|([+-])(\d\d):?(\d\d)?)"
+_ZONE += r"(?: ?\[[\w/+-]+\])?$"  # Java adds the zone's name
 
 
 @dataclass(frozen=True)
@@ -20,17 +32,68 @@ class Times:
     local: np.ndarray
     absolute: np.ndarray
     clock: bool
+    durations: bool = False
     elapsed: bool = False  # written as HH:MM
     monthly: bool = False  # written as 202401
     utc: bool = False  # `absolute` is known to be UTC
+    zone: tzinfo | None = None  # if it is known by name, and not only by its offsets
     dayfirst: bool | None = None  # how 01/02/2024 was read, if such dates occurred
 
-    @property
-    def zoned(self) -> bool:
-        return not np.array_equal(self.local, self.absolute, equal_nan=True)
+    def index_of(self, values: np.ndarray) -> pd.Index:
+        """Some of `absolute`'s values, as timestamps, durations or numbers."""
+        if not self.clock:
+            return pd.Index(values if (values % 1).any() else values.astype(np.int64))
+        index = pd.Index(values.astype(np.int64).astype("m8[us]" if self.durations else "M8[us]"))
+        return index.tz_localize("UTC") if self.utc else index
+
+    def in_zone(self, name: str | None, runs: np.ndarray) -> "Times":
+        """Within each of the `runs` of rows, the order tells a repeated hour's two passes apart."""
+        if name is None or not self.clock or self.durations:
+            return self
+        stamps = pd.Series(pd.to_datetime(self.absolute, unit="us"))
+        if self.utc:
+            return read_times(stamps.dt.tz_localize("UTC").dt.tz_convert(zone_named(name)))
+        gaps = stamps.groupby(runs).diff().dt.total_seconds()
+        goes_back = (gaps - gaps.groupby(runs).transform("median") + 3600).abs() < 1800
+        summer = ~goes_back.groupby([runs, stamps.dt.floor("D")], dropna=False).cummax()
+        zoned = stamps.dt.tz_localize(zone_named(name), summer.to_numpy(bool), "shift_forward")
+        return replace(read_times(zoned), dayfirst=self.dayfirst)
 
     def __getitem__(self, rows: np.ndarray) -> "Times":
         return replace(self, local=self.local[rows], absolute=self.absolute[rows])
+
+
+def zone_named(name: str) -> tzinfo:
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError):
+        raise ValueError(f"{name!r} is not a time zone such as 'Europe/Paris'.") from None
+
+
+def plain_index(index: pd.Index) -> pd.Index:
+    """Arrow, nullable, categorical or Python times as pandas' usual ones; others as they are."""
+    if isinstance(index.dtype, pd.DatetimeTZDtype) or index.dtype in _NUMPY_TIMES:
+        return index
+    if isinstance(index, pd.PeriodIndex):
+        return index.to_timestamp()
+    if isinstance(index, pd.CategoricalIndex):
+        return plain_index(pd.Index(index.to_numpy()))
+    kind = index.dtype.kind if index.dtype != object else types.infer_dtype(index)
+    if kind in ("M", "date", "datetime", "datetime64"):
+        zones = {
+            getattr(time, "tzinfo", None)
+            for time in index.dropna()[:: 1 if kind != "M" else len(index)]
+        }
+        return pd.DatetimeIndex(index) if len(zones) <= 1 else index
+    if kind in ("m", "timedelta", "timedelta64"):
+        return pd.TimedeltaIndex(index)
+    if types.is_string_dtype(index) or isinstance(index, pd.MultiIndex):
+        return index
+    numbers = plain_values(index.to_series()).to_numpy()
+    # Differences of unsigned or narrow numbers would wrap round, or lose digits.
+    return pd.Index(
+        numbers.astype({"i": np.int64, "u": np.int64, "f": float}.get(numbers.dtype.kind, object))
+    )
 
 
 def _microseconds(stamps: pd.Series) -> np.ndarray:
@@ -64,7 +127,7 @@ def _parse_dates(text: pd.Series, name: object, dayfirst: bool | None) -> Times:
     if text.str.fullmatch(r"|\d+:\d\d(:\d\d(\.\d+)?)?").all():  # time since the start
         elapsed = text.mask(text.str.count(":") == 1, text + ":00")
         ticks = _microseconds(pd.to_timedelta(elapsed, errors="coerce"))
-        return Times(ticks, ticks, True, elapsed=True)
+        return Times(ticks, ticks, True, durations=True, elapsed=True)
     zone = text.str.extract(_ZONE)
     has_zone, has_time = zone[0].notna(), text.str.contains(r"\d:\d\d")
     if has_zone.any() and (naive := has_time & ~has_zone).any():
@@ -93,12 +156,12 @@ def read_times(
     cells: pd.Series, dayfirst: bool | None = None, decimal: str | None = None, separator: str = ","
 ) -> Times:
     """NaN where a cell is blank."""
+    cells = pd.Series(plain_index(pd.Index(cells)), cells.index, name=cells.name)
     if isinstance(cells.dtype, pd.DatetimeTZDtype):
-        return Times(
-            _microseconds(cells.dt.tz_localize(None)), _microseconds(cells), True, utc=True
-        )
-    if types.is_datetime64_dtype(cells) or types.is_timedelta64_dtype(cells):
-        return Times(_microseconds(cells), _microseconds(cells), True)
+        local = _microseconds(cells.dt.tz_localize(None))
+        return Times(local, _microseconds(cells), True, utc=True, zone=cells.dt.tz)
+    if cells.dtype.kind in "Mm":
+        return Times(_microseconds(cells), _microseconds(cells), True, cells.dtype.kind == "m")
     if types.is_numeric_dtype(cells) and not 190_001 <= cells.min() <= cells.max() < 21_000_000:
         values = read_numbers([cells])[0]
         return Times(values, values, False)
@@ -120,19 +183,15 @@ def read_times(
     return replace(times[codes], monthly=monthly)
 
 
-def as_index(cells: pd.Series) -> pd.Index:
+def as_index(cells: pd.Series, dayfirst: bool | None = None, zone: str | None = None) -> pd.Index:
     """A column of times that has no blanks, as timestamps, durations or numbers."""
-    if cells.dtype.kind in "Mmfiu" and cells.notna().all():
-        return pd.Index(cells)
-    times = read_times(cells)
+    index = plain_index(pd.Index(cells))
+    if index.dtype.kind in "Mmfi" and not index.hasnans and zone is None:
+        return index
+    times = read_times(cells, dayfirst).in_zone(zone, np.zeros(len(cells)))
     if (blank := np.isnan(times.local)).any():
         refuse(cells, blank, "is not a time.")
-    if not times.clock:
-        return pd.Index(times.local)
-    index = pd.Index(
-        times.absolute.astype(np.int64).astype("m8[us]" if times.elapsed else "M8[us]")
-    )
-    return index.tz_localize("UTC") if times.utc else index
+    return times.index_of(times.absolute)
 
 
 def local_dates(cells: pd.Series, dayfirst: bool | None = None) -> pd.DatetimeIndex:

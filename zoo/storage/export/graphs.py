@@ -88,7 +88,9 @@ class SequenceGraph:
 
     def __call__(self, inputs: dict[str, Tensor]) -> Tensor:
         raw = {modality: inputs[name] for modality, name in self.names.items()}
-        batch = batch_from_tensors(raw | {"static": inputs.get("static")}, self.paces, TENSORS)
+        batch = batch_from_tensors(
+            raw | {"static": inputs.get("static")}, self.paces, TENSORS, self.schema.window
+        )
         batch = self.fitted.members[0].preparation.apply(batch, TENSORS)
         prepared = {name: ops.swapaxes(x, 1, 2) for name, x in batch.signals.items()}
         prepared |= {

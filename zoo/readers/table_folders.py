@@ -1,0 +1,145 @@
+"""A folder or pattern of tables: its files, whose each is, and their rows."""
+
+import glob
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from zoo.data.tables import table_file
+from zoo.data.tables.table_file import explaining, fold, parse_text, read_cells, text_of_file
+from zoo.files import PathLike
+
+SUBJECT = "{subject}"
+_SUFFIXES = {".csv", ".tsv", ".psv", ".txt", ".xlsx", ".xlsm", ".parquet", ".pq"}
+Holdings = dict[Path, frozenset[str]]  # the chosen columns that each file has
+
+
+def table_files(path: PathLike) -> list[Path]:
+    """The tables in a folder, or the files that match a pattern."""
+    path = Path(path).expanduser()
+    if path.is_dir():
+        files = [f for f in path.rglob("*") if _SUFFIXES & {s.lower() for s in f.suffixes[-2:]}]
+    else:
+        files = list(map(Path, glob.glob(str(path).replace(SUBJECT, "*"), recursive=True)))
+    files = [file for file in files if file.is_file() and not file.name.startswith((".", "~$"))]
+    if not files:
+        raise FileNotFoundError(f"There is no file {path}, and no table in it or matching it.")
+    return sorted(files)
+
+
+def read_many(
+    paths: Sequence[Path],
+    wanted: Sequence[str],
+    encoding: str | None,
+    sheet: str | None,
+    names: Sequence[str] | None,
+) -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
+    """Tables, and for each row its position in `paths`.
+
+    Text files that begin with the same header are parsed as one, since there may be thousands.
+    """
+    alike: dict[str, dict[int, str]] = {}
+    folded = set(map(fold, wanted))
+    for number, path in enumerate(paths):
+        if (
+            paths[1:]
+            and not names
+            and path.suffix.lower() not in (*table_file.PARQUET, *table_file.WORKBOOKS)
+        ):
+            with explaining(path, encoding):
+                header, _, body = text_of_file(path, encoding or "utf-8-sig").partition("\n")
+            known = (
+                header in alike or len(folded & set(map(fold, re.split(r'[,;\t|"]', header)))) > 1
+            )
+            if known and '"' not in body:  # without quotes, a line is a row
+                alike.setdefault(header, {})[number] = body.rstrip("\n") + "\n"
+                continue
+        frame = read_cells(path, wanted, encoding, sheet, names)
+        yield frame, np.full(len(frame), number)
+    for header, bodies in alike.items():
+        first, sizes = paths[next(iter(bodies))], [body.count("\n") for body in bodies.values()]
+        with explaining(first, encoding):
+            frame = parse_text("".join([header, "\n", *bodies.values()]), wanted, first)
+        rows = np.concatenate([np.arange(2, size + 2) for size in sizes])
+        yield frame.set_axis(rows), np.repeat(list(bodies), sizes)
+
+
+def stem_of(file: Path) -> str:
+    return re.sub(r"\.(gz|bz2|xz)$", "", file.name).rpartition(".")[0] or file.name
+
+
+def _captured(pattern: str, file: Path) -> str:
+    """What `{subject}` stands for in this file's path."""
+    wildcards = {"**/": "(?:.*/)?", "*": "[^/]*", "?": "[^/]", SUBJECT: "(?P=subject)"}
+    pieces = re.split(r"(\*\*/|\*|\?|\[[^]]+\]|\{subject\})", Path(pattern).expanduser().as_posix())
+    expression = "".join(
+        wildcards.get(piece, piece.replace("[!", "[^")) if index % 2 else re.escape(piece)
+        for index, piece in enumerate(pieces)
+    )
+    match = re.fullmatch(
+        expression.replace("(?P=subject)", "(?P<subject>[^/]+)", 1), file.as_posix()
+    )
+    if match is None:
+        raise ValueError(f"{file} doesn't have the same name for each {SUBJECT} of {pattern}.")
+    return match["subject"]
+
+
+def _are_sensors(owners: dict[Path, str], holdings: Holdings) -> bool:
+    """Whether no two files of one owner hold the same column."""
+    held = defaultdict[str, list[str]](list)
+    for file, owner in owners.items():
+        held[owner] += holdings[file]
+    return all(len(names) == len(set(names)) for names in held.values())
+
+
+def _subjects(files: Sequence[Path], holdings: Holdings, root: Path) -> dict[Path, str] | None:
+    """By the file's name or its folder's. None if one person's files could get two names."""
+    by_name = {file: stem_of(file) for file in files}
+    folders = {file: file.parent.relative_to(root).as_posix() for file in files}
+    by_folder = {
+        file: root.resolve().name if name == "." else name for file, name in folders.items()
+    }
+    names_repeat = len(set(by_name.values())) < len(files)
+    kinds = set(holdings.values())
+    several_sensors = len(kinds) > 1 and sum(map(len, kinds)) == len(frozenset().union(*kinds))
+    if not (names_repeat or several_sensors):
+        shared = 1 < len(set(folders.values())) < len(files)
+        named_after_folders = all(file.parent.name in by_name[file] for file in files)
+        return None if shared and named_after_folders else by_name
+    if several_sensors and names_repeat and _are_sensors(by_name, holdings):
+        return by_name
+    tops = {folder.partition("/")[0] for folder in folders.values()}
+    one_level = len(tops) == len(set(folders.values()))
+    return by_folder if one_level and _are_sensors(by_folder, holdings) else None
+
+
+def owners_of(path: PathLike, holdings: Holdings) -> tuple[dict[Path, str], dict[Path, str]]:
+    """Each file's recording, and its subject. A recording may have a file for each sensor."""
+    files = list(holdings)
+    root = Path(os.path.commonpath([file.parent.absolute() for file in files]))
+    root = root if files[0].is_absolute() else Path(os.path.relpath(root))
+    if SUBJECT not in str(path):
+        subjects = _subjects(files, holdings, root)
+        if subjects is None:
+            shown = ", ".join(file.relative_to(root).as_posix() for file in files[:3])
+            raise ValueError(
+                f"It isn't clear which of the files {shown}, ... are one person's. Say where the "
+                f"subject's name stands, as in '{root}/{SUBJECT}/*.csv', '{root}/*/{SUBJECT}.csv' "
+                f"or '{root}/{SUBJECT}_*.csv'."
+            )
+        return subjects, subjects
+    subjects = {file: _captured(str(path), file) for file in files}
+    places = {file: file.parent.relative_to(root).as_posix() for file in files}
+    by_folder = {
+        file: place if subjects[file] in place else f"{subjects[file]}/{place}"
+        for file, place in places.items()
+    }
+    by_file = {file: f"{places[file]}/{stem_of(file)}".removeprefix("./") for file in files}
+    return next(
+        r for r in (subjects, by_folder, by_file) if _are_sensors(r, holdings) or r is by_file
+    ), subjects
