@@ -8,10 +8,13 @@ import keras
 import numpy as np
 from scipy import fft
 
+from zoo.kernels import features
+
 Tensor: TypeAlias = keras.KerasTensor  # or the backend's own, which Keras gives no common type
 Variable: TypeAlias = keras.Variable
 Shape: TypeAlias = tuple[int | None, ...]
 NAN = float("nan")
+_SPLITTER = 2.0**12 + 1  # parts a float32 into halves whose products are exact (Dekker 1971)
 
 
 class TensorOps:
@@ -37,6 +40,36 @@ class TensorOps:
         if chosen is not NAN and other is not NAN:  # it does notice these
             condition = keras.ops.isnan(keras.ops.where(condition, NAN, 0.0))
         return keras.ops.where(condition, chosen, other)
+
+    def mean_of(self, x: Tensor, axis: int) -> Tensor:
+        """Of the values that aren't NaN, keeping the axis; NaN if there are none.
+
+        The second pass takes back the first one's rounding, which grows with the values' offset
+        and depends on the order of the sum. So the mean of a constant is that constant.
+        """
+        missing = self.isnan(x)
+        count = self.sum(self.floats(self.logical_not(missing)), axis=axis, keepdims=True)
+
+        def plain_mean(values: Tensor) -> Tensor:
+            total = self.sum(keras.ops.where(missing, 0.0, values), axis=axis, keepdims=True)
+            return total / self.maximum(count, 1.0)
+
+        rough = plain_mean(x)
+        return self.where(count > 0, rough + plain_mean(x - rough), NAN)
+
+    def centred(self, x: Tensor, axis: int) -> Tensor:
+        """Less its mean, which at a large offset can lie far from any float32."""
+        rough = x - self.mean_of(x, axis)
+        return rough - self.mean_of(rough, axis)
+
+    def nearest_root(self, x: Tensor) -> Tensor:
+        """`sqrt` right to the last bit, where some runtimes only estimate it."""
+        root = self.sqrt(x)
+        scaled = root * _SPLITTER
+        high = scaled - (scaled - root)
+        low = root - high
+        left_over = x - high * high - 2 * high * low - low * low
+        return root + left_over / self.maximum(2 * root, 1e-30)
 
     def steps(self, x: Tensor) -> Tensor:
         """0, 1, ... along the last axis."""
@@ -100,6 +133,15 @@ class NumpyOps(TensorOps):
 
     def integers(self, x: np.ndarray) -> np.ndarray:
         return np.asarray(x, np.int32)
+
+    def mean_of(self, x: np.ndarray, axis: int) -> np.ndarray:
+        before, after = x.shape[:axis], x.shape[axis + 1 :]
+        shape = math.prod(before), x.shape[axis], math.prod(after)
+        means = features.means(np.ascontiguousarray(x, np.float32).reshape(shape))
+        return means.reshape(*before, 1, *after)
+
+    def nearest_root(self, x: np.ndarray) -> np.ndarray:
+        return np.sqrt(x)
 
     def highest(self, x: np.ndarray) -> np.ndarray:
         return self.integers(x.argmax(axis=-1, keepdims=True))

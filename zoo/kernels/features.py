@@ -20,6 +20,21 @@ TRENDS += ("recent mean", "recent count")
 
 
 @kernel
+def means(values: np.ndarray) -> np.ndarray:
+    """Over the middle of three axes, without NaN. Padding can't change the order of these sums."""
+    result = np.empty((values.shape[0], values.shape[2]), np.float32)
+    for row in range(values.shape[0]):
+        for column in range(values.shape[2]):
+            count, total = 0, 0.0
+            for step in range(values.shape[1]):
+                value = values[row, step, column]
+                if value == value:
+                    count, total = count + 1, total + value
+            result[row, column] = total / count
+    return result
+
+
+@kernel
 def standardise(
     values: np.ndarray, centre: np.ndarray, scale: np.ndarray, knee: float
 ) -> np.ndarray:
@@ -71,23 +86,20 @@ def summarise(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     start = 0
     for index, length in enumerate(lengths):
         for channel in range(values.shape[1]):
-            count, mean, squares, low, high = 0, 0.0, 0.0, np.inf, -np.inf
+            count, first, total, squares, low, high = 0, 0.0, 0.0, 0.0, np.inf, -np.inf
             summary = result[index, channel]
             for value in values[start : start + length, channel]:
                 if value == value:
-                    count += 1
-                    change = value - mean
-                    mean += change / count
-                    squares += change * (value - mean)
+                    first = value if count == 0 else first
+                    # Sums of departures from the first value are exact for a constant.
+                    count, total = count + 1, total + (value - first)
+                    squares += (value - first) ** 2
                     low, high = min(low, value), max(high, value)
-                    summary[4], summary[5] = value if count == 1 else summary[4], value
+                    summary[5] = value
             if count:
-                summary[0], summary[1], summary[2], summary[3] = (
-                    mean,
-                    low,
-                    high,
-                    np.sqrt(squares / count),
-                )
+                summary[0], summary[1], summary[2] = first + total / count, low, high
+                summary[3] = np.sqrt(max(squares - total * total / count, 0.0) / count)
+                summary[4] = first
             summary[6] = count
         start += length
     return result
@@ -109,7 +121,8 @@ def trends(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
                     continue
                 first, last, last_step = value if count == 0 else first, value, step
                 count, total = count + 1, total + value
-                steps, squares, products = steps + step, squares + step**2, products + step * value
+                steps, squares = steps + step, squares + step**2
+                products += step * (value - first)
                 if step >= length // 2:
                     late_count, late = late_count + 1, late + value
                     low, high = min(low, value), max(high, value)
@@ -119,7 +132,8 @@ def trends(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
             row[2], row[9] = length - 1 - last_step if count else length, recent_count
             if count > 1:
                 row[0] = last - first
-                row[1] = (products - steps * total / count) / (squares - steps**2 / count)
+                moved = total / count - first
+                row[1] = (products - steps * moved) / (squares - steps**2 / count)
             if count > late_count:
                 row[3] = (total - late) / (count - late_count)
             if late_count:

@@ -44,17 +44,9 @@ def in_blocks(x: Tensor, stride: float, count: Tensor, xp: TensorOps) -> Tensor:
     return xp.where(inside, xp.take(x, xp.minimum(places, length - 1), axis=2), NAN)
 
 
-def mean_of(x: Tensor, axis: int, xp: TensorOps) -> Tensor:
-    """Of the values that aren't NaN, keeping the axis; NaN if there are none."""
-    missing = xp.isnan(x)
-    count = xp.sum(xp.floats(xp.logical_not(missing)), axis=axis, keepdims=True)
-    total = xp.sum(xp.where(missing, 0.0, x), axis=axis, keepdims=True)
-    return xp.where(count > 0, total / xp.maximum(count, 1.0), NAN)
-
-
 def with_magnitudes(x: Tensor, vectors: Sequence[Sequence[int]], xp: TensorOps) -> Tensor:
     """Adds a channel for each vector, which doesn't depend on how the sensor is worn."""
-    sizes = [xp.sqrt(sum(x[:, axis : axis + 1] ** 2 for axis in axes)) for axes in vectors]
+    sizes = [xp.nearest_root(sum(xp.square(x[:, a : a + 1]) for a in axes)) for axes in vectors]
     return xp.concatenate([x, *sizes], axis=1) if sizes else x
 
 
@@ -64,13 +56,12 @@ def summary_names(stride: float, levels: bool) -> list[str]:
 
 def summarise_steps(x: Tensor, stride: float, count: Tensor, levels: bool, xp: TensorOps) -> Tensor:
     """For each step: the mean, that less the window's, the deviation, and the mean change."""
-    overall = mean_of(x, 2, xp)
-    blocks = in_blocks(x - overall, stride, count, xp)
-    offsets = mean_of(blocks, 2, xp)
-    parts = [offsets + overall[..., None]] * levels + [offsets]
+    blocks = in_blocks(x, stride, count, xp)
+    means = xp.mean_of(blocks, 2)
+    parts = [means] * levels + [xp.mean_of(blocks - xp.mean_of(x, 2)[..., None], 2)]
     if stride > 1:
-        parts.append(xp.sqrt(mean_of((blocks - offsets) ** 2, 2, xp)))
-        parts.append(mean_of(xp.abs(blocks[:, :, 1:] - blocks[:, :, :-1]), 2, xp))
+        parts.append(xp.sqrt(xp.mean_of((blocks - means) ** 2, 2)))
+        parts.append(xp.mean_of(xp.abs(blocks[:, :, 1:] - blocks[:, :, :-1]), 2))
     return xp.concatenate([part[:, :, 0] for part in parts], axis=1)
 
 

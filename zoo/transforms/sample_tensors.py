@@ -12,7 +12,6 @@ from zoo.data import hrv
 from zoo.data.samples import UNITS
 from zoo.engine.tensors import NAN, Tensor, TensorOps
 from zoo.kernels import heartbeats
-from zoo.layers.front_ends import mean_of
 from zoo.layers.steps import between_first_and_last
 from zoo.transforms.sample_inputs import LEAST_DEVIATION, USUAL_DEPARTURE, SampleInputs
 from zoo.transforms.window_features import summaries
@@ -77,7 +76,7 @@ def _count(x: Tensor, xp: TensorOps) -> Tensor:
 
 
 def _deviation(x: Tensor, xp: TensorOps) -> Tensor:
-    count, variance = _count(x, xp), mean_of((x - mean_of(x, 2, xp)) ** 2, 2, xp)
+    count, variance = _count(x, xp), xp.mean_of((x - xp.mean_of(x, 2)) ** 2, 2)
     return xp.where(count > 1, xp.sqrt(variance * count / xp.maximum(count - 1, 1.0)), NAN)
 
 
@@ -115,7 +114,7 @@ def _variability(beats: Tensor, xp: TensorOps) -> Tensor:
     large = _total(xp.floats(xp.abs(changes) > heartbeats.LARGE_CHANGE), xp)
     lf, hf = (_band_power(beats, following, band, xp) for band in (heartbeats.LF, heartbeats.HF))
     columns = [
-        *(mean_of(rr, 2, xp), _deviation(rr, xp), xp.sqrt(mean_of(changes**2, 2, xp)), sdsd),
+        *(xp.mean_of(rr, 2), _deviation(rr, xp), xp.sqrt(xp.mean_of(changes**2, 2)), sdsd),
         xp.where(count > 0, 100 * large / (count + 1), NAN),
         *(sdsd / 2**0.5, _deviation(following + rr, xp) / 2**0.5),
         *(lf, hf, xp.where(hf > 0, lf / hf, NAN)),
@@ -146,11 +145,11 @@ def prepare_samples(samples: Tensor, inputs: SampleInputs, xp: TensorOps) -> tup
     values = windows[:, : inputs.channels]
     scaled = inputs.scaler.apply_filled(xp.swapaxes(values, 1, 2), xp)
     if inputs.kind == "rr":
-        centred = values - mean_of(values, 2, xp)
-        deviation = xp.sqrt(mean_of(centred**2, 2, xp))
+        centred = values - xp.mean_of(values, 2)
+        deviation = xp.sqrt(xp.mean_of(centred**2, 2))
         local = xp.where(deviation > LEAST_DEVIATION, centred / deviation, 0.0)
         parts = [xp.swapaxes(local, 1, 2), scaled]
         if inputs.relative:
-            parts.append(xp.swapaxes(centred / (USUAL_DEPARTURE * mean_of(values, 2, xp)), 1, 2))
+            parts.append(xp.swapaxes(centred / (USUAL_DEPARTURE * xp.mean_of(values, 2)), 1, 2))
         scaled = xp.concatenate(parts, axis=2)
     return xp.where(xp.swapaxes(inside, 1, 2), scaled, NAN), weights

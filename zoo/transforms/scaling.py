@@ -8,7 +8,6 @@ from zoo.data.sequences import Sequences
 from zoo.data.tracks import Track
 from zoo.engine.tensors import Tensor, TensorOps
 from zoo.kernels import features
-from zoo.layers.front_ends import mean_of
 from zoo.transforms.base import Batch, Transform
 
 _KNEE = 2.0
@@ -46,7 +45,9 @@ class Scaler:
 
     def apply(self, x: Tensor, xp: TensorOps) -> Tensor:
         """On the last axis. NaN stays NaN."""
-        z = (x - self.centre.astype(np.float32)) * (1 / self.scale).astype(np.float32)
+        nearest = self.centre.astype(np.float32)
+        rest = ((self.centre - nearest) / self.scale).astype(np.float32)  # counts at large offsets
+        z = (x - nearest) * (1 / self.scale).astype(np.float32) - rest
         if not self.robust:
             return z
         beyond = xp.maximum(xp.abs(z) - _KNEE, 0.0)
@@ -108,8 +109,8 @@ class WindowScaling(Transform):
 
     def apply(self, batch: Batch, xp: TensorOps) -> Batch:
         def standardised(_: str, x: Tensor) -> Tensor:
-            mean = mean_of(x, 2, xp)
-            spread = xp.sqrt(mean_of((x - mean) ** 2, 2, xp))
-            return (x - mean) / (spread + 1e-3 * xp.abs(mean) + 1e-20)
+            centred = xp.centred(x, 2)
+            spread = xp.sqrt(xp.mean_of(centred**2, 2))
+            return centred / (spread + 1e-3 * xp.abs(xp.mean_of(x, 2)) + 1e-20)
 
         return batch.each(standardised)

@@ -8,13 +8,13 @@ from zoo.data.sequences import Sequences
 from zoo.engine.tensors import ARRAYS, NAN, Tensor, TensorOps
 from zoo.kernels import features
 from zoo.layers.front_ends import in_blocks as in_segments
-from zoo.layers.front_ends import mean_of
 from zoo.transforms.base import Batch, Transform, in_blocks
 
 _PERCENTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.95], np.float32)
 _BANDS = 8
 _LEAST_DENSE_STEPS, _LONGEST_SEGMENT = 16, 2048
 _TINY = 1e-12
+_SYMMETRIC = 2e-6  # the skew that rounding alone can give to a straight line
 
 
 def _extreme(x: Tensor, sign: float, xp: TensorOps) -> Tensor:
@@ -24,27 +24,29 @@ def _extreme(x: Tensor, sign: float, xp: TensorOps) -> Tensor:
 
 def summaries(x: Tensor, xp: TensorOps) -> list[Tensor]:
     """`features.summarise`, each as (batch, channels, 1)."""
-    seen, mean = xp.floats(xp.logical_not(xp.isnan(x))), mean_of(x, 2, xp)
+    seen, mean = xp.floats(xp.logical_not(xp.isnan(x))), xp.mean_of(x, 2)
     number, count = xp.cumsum(seen, axis=2) * seen, xp.sum(seen, axis=2, keepdims=True)
-    first, last = (mean_of(xp.where(xp.equal(number, n), x, NAN), 2, xp) for n in (1.0, count))
-    deviation = xp.sqrt(mean_of((x - mean) ** 2, 2, xp))
+    first, last = (xp.mean_of(xp.where(xp.equal(number, n), x, NAN), 2) for n in (1.0, count))
+    deviation = xp.sqrt(xp.mean_of(xp.centred(x, 2) ** 2, 2))
     return [mean, _extreme(x, -1.0, xp), _extreme(x, 1.0, xp), deviation, first, last, count]
 
 
 def _trends(x: Tensor, lengths: Tensor, basic: list[Tensor], xp: TensorOps) -> list[Tensor]:
     """`features.trends`."""
-    (mean, *_, first, last, count), lengths = basic, xp.integers(lengths)[:, None, None]
+    (*_, first, last, count), lengths = basic, xp.integers(lengths)[:, None, None]
     steps = xp.where(xp.isnan(x), NAN, xp.floats(xp.steps(x)))
-    moved = steps - mean_of(steps, 2, xp)
-    slope = mean_of(moved * (x - mean), 2, xp) / xp.maximum(mean_of(moved**2, 2, xp), _TINY)
+    moved, centred = xp.centred(steps, 2), xp.centred(x, 2)
+    slope = xp.mean_of(moved * centred, 2) / xp.maximum(xp.mean_of(moved**2, 2), _TINY)
     wait = xp.floats(lengths) - xp.where(count > 0, 1 + _extreme(steps, 1.0, xp), 0.0)
     is_late = xp.steps(x) >= lengths // 2
     late, recent = xp.where(is_late, x, NAN), xp.where(xp.steps(x) >= 3 * lengths // 4, x, NAN)
-    early_mean, late_mean = mean_of(xp.where(is_late, NAN, x), 2, xp), mean_of(late, 2, xp)
+    early_mean, late_mean = xp.mean_of(xp.where(is_late, NAN, x), 2), xp.mean_of(late, 2)
+    early_offset = xp.mean_of(xp.where(is_late, NAN, centred), 2)
+    rise = xp.mean_of(xp.where(is_late, centred, NAN), 2) - early_offset
     return [
         *(xp.where(count > 1, value, NAN) for value in (last - first, slope)),
-        *(wait, early_mean, late_mean, late_mean - early_mean),
-        *(_extreme(late, -1.0, xp), _extreme(late, 1.0, xp), mean_of(recent, 2, xp)),
+        *(wait, early_mean, late_mean, rise),
+        *(_extreme(late, -1.0, xp), _extreme(late, 1.0, xp), xp.mean_of(recent, 2)),
         xp.sum(xp.floats(xp.logical_not(xp.isnan(recent))), axis=2, keepdims=True),
     ]
 
@@ -106,20 +108,23 @@ def _spectral(z: Tensor, segment: int, xp: TensorOps) -> list[Tensor]:
 def dense_features(x: Tensor, segment: int, xp: TensorOps) -> Tensor:
     """(batch, channels, features) of distribution, roughness, spectrum and rhythm."""
     x = xp.concatenate([x, x[..., :1] * NAN], axis=2)  # so that even one step has a difference
-    mean, missing = mean_of(x, 2, xp), xp.isnan(x)
+    mean, missing = xp.mean_of(x, 2), xp.isnan(x)
     count = _total(xp.floats(xp.logical_not(missing)), xp)
-    spread = xp.sqrt(mean_of((x - mean) ** 2, 2, xp))
+    centred = xp.centred(x, 2)
+    spread = xp.sqrt(xp.mean_of(centred**2, 2))
     varies = spread > 1e-5 * xp.abs(mean)  # by more than rounding
-    z = xp.where(varies, (x - mean) / xp.maximum(spread, _TINY), NAN)
+    z = xp.where(varies, centred / xp.maximum(spread, _TINY), NAN)
     ordered = xp.sort(xp.where(missing, 3e38, x), axis=-1)
     ranks = xp.integers(_PERCENTILES * (count - 1) + 0.501)
     percentiles = xp.where(count > 0, xp.pick(ordered, ranks), NAN)
     changes, squares = x[..., 1:] - x[..., :-1], z * z
-    roughness, energy = mean_of(xp.abs(changes), 2, xp), mean_of(changes * changes, 2, xp)
+    roughness, energy = xp.mean_of(xp.abs(changes), 2), xp.mean_of(changes * changes, 2)
+    skew = xp.mean_of(squares * z, 2)
+    skew = skew - xp.clip(skew, -_SYMMETRIC, _SYMMETRIC)
     shape = [
-        *(mean_of(squares * z, 2, xp), xp.log(mean_of(squares * squares, 2, xp))),
-        mean_of(changes * changes * changes, 2, xp) / xp.maximum(energy * xp.sqrt(energy), 1e-30),
-        mean_of(z * xp.concatenate([z[:, 1:], z[:, :1]], axis=1), 2, xp),  # with the next channel
+        *(skew, xp.log(xp.mean_of(squares * squares, 2))),
+        xp.mean_of(changes * changes * changes, 2) / xp.maximum(energy * xp.sqrt(energy), 1e-30),
+        xp.mean_of(z * xp.concatenate([z[:, 1:], z[:, :1]], axis=1), 2),  # with the next channel
         *_spectral(z[..., :-1], segment, xp),
     ]
     sizes = [percentiles, percentiles[..., 3:4] - percentiles[..., 1:2], roughness, xp.sqrt(energy)]
