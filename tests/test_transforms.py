@@ -37,6 +37,6 @@ def test_arrays_and_tensors_are_prepared_alike(seed, dense, scaling, fill):
     preparation, prepared = Preparation.fit(data, inputs)
     raw = {name: keras.ops.convert_to_tensor(x) for name, x in data.inputs().items()}
     batch = preparation.apply(batch_from_tensors(raw, data.paces, TENSORS), TENSORS)
-    np.testing.assert_allclose(batch.features, prepared.features, atol=5e-3)
+    np.testing.assert_allclose(batch.features, prepared.features, atol=1e-4)
     for name, signal in batch.signals.items():
         np.testing.assert_allclose(np.swapaxes(signal, 1, 2), prepared.inputs()[name], atol=1e-4)

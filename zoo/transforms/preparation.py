@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from zoo.data.sequences import Sequences
+from zoo.data.sequences import FEATURES, Sequences
 from zoo.engine.tensors import TensorOps
 from zoo.transforms.base import Batch, Transform, joined
 from zoo.transforms.gaps import GapFilling
@@ -62,24 +62,28 @@ class Preparation:
             sample = transform(sample)
 
         segments = dense_segments(sample) if inputs.features == "all" else {}
-        magnitudes = Magnitudes.fit(sample)
         dense = segments or inputs.front_end != "none" or inputs.reads == "signals"
-        if dense and any(magnitudes.vectors.values()):
+        if dense and any((magnitudes := Magnitudes.fit(sample)).vectors.values()):
             add(magnitudes)
+        resolutions: dict[str, np.ndarray] = {}
         if inputs.features != "none":
             add(whole := WindowFeatures(segments, inputs.features == "all"))
+            resolutions[FEATURES] = whole.resolutions(sample)
             if whole.trends and sample.features is not None:
-                transforms[-1] = whole = whole.pruned(sample.features)
+                transforms[-1] = whole = whole.pruned(sample.features, resolutions[FEATURES])
                 sample = sample.replace(features=sample.features[:, whole.kept])
+                resolutions[FEATURES] = resolutions[FEATURES][whole.kept]
         keeps_steps = inputs.reads in ("steps", "signals")
         if not keeps_steps:
             sample = sample.replace(tracks={})
         if inputs.normalise:
             add(WindowScaling())
         if inputs.front_end == "summaries":
-            add(Summaries(inputs.strides, levels=inputs.features == "none"))
+            summaries = Summaries(inputs.strides, levels=inputs.features == "none")
+            resolutions |= summaries.resolutions(sample)
+            add(summaries)
         if inputs.reads != "features":
-            add(Scaling.fit(sample, inputs.scaling == "robust"))
+            add(Scaling.fit(sample, inputs.scaling == "robust", resolutions))
         if keeps_steps:
             add(GapFilling.fit(sample, inputs.gaps, inputs.fill == "forward"))
         preparation = cls(transforms, keeps_steps)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from zoo.data import hrv, ragged
 from zoo.data.ranges import Ranges, check_not_blurred
@@ -12,9 +13,12 @@ from zoo.data.sequences import Sequences, numbered
 from zoo.data.tracks import Track
 from zoo.errors import check_count
 from zoo.kernels import features
+from zoo.transforms.resolution import Resolution
 from zoo.transforms.scaling import Scaler
+from zoo.transforms.window_features import summary_resolutions
 
 _PAPER_BEATS = 60
+_BEATS_RESOLUTION = 0.2  # in ms, and each HRV feature's own unit; float32 holds RR to 1e-4 ms
 LEAST_DEVIATION = 1e-3  # ms; a window that varies less is constant
 USUAL_DEPARTURE = 0.05  # of an interval from its window's mean, as a share of it
 AnySamples: TypeAlias = Arrays | Samples | Sequences
@@ -107,8 +111,18 @@ class SampleInputs:
             relative,
         )
         raw = inputs._unscaled(samples)
-        inputs = replace(inputs, scaler=Scaler.fit(raw.inputs.values, robust))
+        scaler = Scaler.fit(raw.inputs.values, robust, inputs._resolutions(samples))
+        inputs = replace(inputs, scaler=scaler)
         return inputs, inputs._scaled(raw)
+
+    def _resolutions(self, samples: Samples) -> ArrayLike:
+        """Of the columns that are scaled."""
+        if self.kind == "rr":
+            return _BEATS_RESOLUTION
+        if self.recurrent or self.kind == "features":
+            return 0.0
+        own = Resolution.of(Track.of(samples.values, samples.lengths))
+        return summary_resolutions(own, features.SUMMARIES[:-1]).ravel()
 
     def read(self, samples: AnySamples, times: Arrays | None = None) -> Samples:
         read = read_samples(samples, self.kind, self.unit, times).in_order_of(self.names)

@@ -1,14 +1,17 @@
 """Putting channels, static features and window features on one scale."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from zoo.data.sequences import Sequences
+from zoo.data.sequences import FEATURES, Sequences
 from zoo.data.tracks import Track
 from zoo.engine.tensors import Tensor, TensorOps
 from zoo.kernels import features
 from zoo.transforms.base import Batch, Transform
+from zoo.transforms.resolution import LAST_BITS
 
 _KNEE = 2.0
 _MOST_ROWS = 400_000
@@ -23,20 +26,24 @@ class Scaler:
     robust: bool
 
     @classmethod
-    def fit(cls, values: np.ndarray, robust: bool) -> "Scaler":
+    def fit(cls, values: np.ndarray, robust: bool, resolution: ArrayLike = 0.0) -> "Scaler":
+        """No scale is below its column's `resolution`: a smaller difference may be rounding."""
+        resolution = np.broadcast_to(resolution, values.shape[1])
         centre, scale = np.zeros(values.shape[1]), np.full(values.shape[1], np.inf)
         for index, column in enumerate(values.T):
             seen = column[~np.isnan(column)].astype(float)
             if not len(seen):
                 continue
             centre[index], spread = seen.mean(), seen.std()
+            least = resolution[index]
             if robust:
                 sample = seen[:: len(seen) // _MOST_ROWS * 2 + 1]
                 low, middle, high = np.percentile(sample, [16, 50, 84])  # ±1 deviation if normal
-                if high - low > 1e-4 * spread:
+                if high - low > max(1e-4 * spread, least, LAST_BITS * abs(middle)):
                     centre[index], spread = middle, (high - low) / 2
             # An infinite scale silences a channel from which nothing could be learned.
-            scale[index] = spread if seen.max() > seen.min() else np.inf
+            varies = np.ptp(seen) > max(least, LAST_BITS * abs(centre[index]))
+            scale[index] = max(spread, least) if varies else np.inf
         return cls(centre, scale, robust)
 
     @property
@@ -82,9 +89,14 @@ class Scaling(Transform):
     features: Scaler | None
 
     @classmethod
-    def fit(cls, data: Sequences, robust: bool) -> "Scaling":
-        signals = {name: Scaler.fit(track.flat(), robust) for name, track in data.tracks.items()}
-        whole = None if data.features is None else Scaler.fit(data.features, True)
+    def fit(cls, data: Sequences, robust: bool, resolutions: Mapping[str, np.ndarray]) -> "Scaling":
+        """`resolutions` are of the columns that were computed, by modality and for `FEATURES`."""
+        signals = {
+            name: Scaler.fit(track.flat(), robust, resolutions.get(name, 0.0))
+            for name, track in data.tracks.items()
+        }
+        table = data.features
+        whole = None if table is None else Scaler.fit(table, True, resolutions[FEATURES])
         return cls(signals, Scaler.fit(data.static, robust), whole)
 
     def apply(self, batch: Batch, xp: TensorOps) -> Batch:

@@ -4,10 +4,16 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from zoo.data.sequences import Sequences
+from zoo.data.tracks import Track
 from zoo.engine.tensors import TensorOps
 from zoo.layers.front_ends import steps_of, summarise_steps, summary_names, with_magnitudes
 from zoo.transforms.base import Batch, Transform
+from zoo.transforms.resolution import Resolution
+
+_STEADY = 1e-3  # of a size; any sensor that moves varies by more
 
 
 def find_vectors(names: list[str]) -> list[list[int]]:
@@ -20,13 +26,28 @@ def find_vectors(names: list[str]) -> list[list[int]]:
     return named or ([[0, 1, 2]] if len(names) == 3 and "=" not in "".join(names) else [])
 
 
+def _size_varies(track: Track, axes: list[int]) -> bool:
+    """The size of a direction, such as a phone's gravity, shows only how its parts were rounded."""
+    values = track.flat()
+    sizes = np.sqrt(sum(values[:, axis] ** 2 for axis in axes))
+    largest = np.fmax.reduce(sizes, initial=0)
+    return bool(np.fmin.reduce(sizes, initial=np.inf) < (1 - _STEADY) * largest)
+
+
 @dataclass(frozen=True)
 class Magnitudes(Transform):
     vectors: dict[str, list[list[int]]]
 
     @classmethod
     def fit(cls, data: Sequences) -> "Magnitudes":
-        return cls({name: find_vectors(names) for name, names in data.channels.items()})
+        return cls(
+            {
+                name: [
+                    axes for axes in find_vectors(names) if _size_varies(data.tracks[name], axes)
+                ]
+                for name, names in data.channels.items()
+            }
+        )
 
     def renamed(self, channels: dict[str, list[str]]) -> dict[str, list[str]]:
         return {
@@ -55,6 +76,16 @@ class Summaries(Transform):
             ]
             for m, names in channels.items()
         }
+
+    def resolutions(self, data: Sequences) -> dict[str, np.ndarray]:
+        """Of the channels that come out."""
+        result = {}
+        for name, track in data.tracks.items():
+            own, stride = Resolution.of(track), self.strides[name]
+            deviation = np.minimum(own.level, stride * own.change)
+            kinds = {"mean": own.level, "offset": own.level, "sd": deviation, "change": own.change}
+            result[name] = np.hstack([kinds[kind] for kind in summary_names(stride, self.levels)])
+        return result
 
     def apply(self, batch: Batch, xp: TensorOps) -> Batch:
         strides = [self.strides[name] for name in batch.signals]

@@ -1,5 +1,6 @@
 """Features of whole sequences: levels and trends for all, shape and rhythm for dense signals."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,12 +10,14 @@ from zoo.engine.tensors import ARRAYS, NAN, Tensor, TensorOps
 from zoo.kernels import features
 from zoo.layers.front_ends import in_blocks as in_segments
 from zoo.transforms.base import Batch, Transform, in_blocks
+from zoo.transforms.resolution import Resolution
 
 _PERCENTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.95], np.float32)
-_BANDS = 8
+_BANDS, _TILTS = 8, (0, 1, 2)
 _LEAST_DENSE_STEPS, _LONGEST_SEGMENT = 16, 2048
 _TINY = 1e-12
 _SYMMETRIC = 2e-6  # the skew that rounding alone can give to a straight line
+_RATIO_RESOLUTION, _CYCLES_RESOLUTION = 3e-3, 0.02  # of a pure number; of the cycles in a segment
 
 
 def _extreme(x: Tensor, sign: float, xp: TensorOps) -> Tensor:
@@ -81,6 +84,13 @@ def _rhythm(power: Tensor, segment: int, xp: TensorOps) -> list[Tensor]:
     return [xp.where(lag > 1, 1 / xp.maximum(lag, 1.0), NAN), xp.where(lag > 1, strength, NAN)]
 
 
+def _bands(segment: int) -> np.ndarray:
+    """(frequencies, bands), with 1 where a frequency belongs to a band."""
+    edges = np.unique(np.geomspace(2, segment + 1, _BANDS + 1).round().astype(int))[1:-1]
+    members = np.searchsorted(edges, np.arange(segment + 1), "right")
+    return np.eye(len(edges) + 1, dtype=np.float32)[members]
+
+
 def _spectral(z: Tensor, segment: int, xp: TensorOps) -> list[Tensor]:
     """Of standardised values, in segments whose spectra are averaged."""
     count = (xp.shape(z)[-1] + segment - 1) // segment
@@ -90,17 +100,13 @@ def _spectral(z: Tensor, segment: int, xp: TensorOps) -> list[Tensor]:
     power = xp.sum(power, axis=2)
     shares = power / xp.maximum(_total(power, xp), _TINY)
     frequencies = np.linspace(0, 0.5, segment + 1, dtype=np.float32)
-    edges = np.unique(np.geomspace(2, segment + 1, _BANDS + 1).round().astype(int))[1:-1]
-    bands = np.eye(len(edges) + 1, dtype=np.float32)[
-        np.searchsorted(edges, np.arange(segment + 1), "right")
-    ]
     # Tilted towards the spectrum of the differences, in which a wandering baseline hardly shows.
-    tilts = [np.sin(np.pi * frequencies) ** exponent for exponent in (0, 1, 2)]
+    tilts = [np.sin(np.pi * frequencies) ** exponent for exponent in _TILTS]
     place, height = _peak(shares, frequencies > 0, xp)
     return [
         *(place / (2 * segment), height, _total(shares * frequencies, xp)),
         -_total(shares * xp.log(shares + 1e-9), xp),
-        xp.log(xp.matmul(shares, bands) + 1e-4),
+        xp.log(xp.matmul(shares, _bands(segment)) + 1e-4),
         *(value for tilt in tilts for value in _rhythm(power * tilt, segment, xp)),
     ]
 
@@ -131,6 +137,22 @@ def dense_features(x: Tensor, segment: int, xp: TensorOps) -> Tensor:
     return xp.concatenate([*sizes, xp.where(varies, xp.concatenate(shape, axis=2), NAN)], axis=2)
 
 
+def _dense_resolutions(own: Resolution, segment: int) -> np.ndarray:
+    """(channels, features), in the order of `dense_features`."""
+    ratio, frequency = _RATIO_RESOLUTION, _CYCLES_RESOLUTION / segment
+    sizes = [0.0] * len(_PERCENTILES) + [own.level, own.change, own.change]
+    spectrum = [frequency, ratio, frequency, ratio] + [ratio] * _bands(segment).shape[1]
+    shape = [ratio] * 4 + spectrum + [frequency, ratio] * len(_TILTS)
+    return np.column_stack(np.broadcast_arrays(*sizes, *shape))
+
+
+def summary_resolutions(own: Resolution, names: Sequence[str]) -> np.ndarray:
+    """(channels, names) for summaries and trends. Counts, and values as they came, are exact."""
+    summed = ("mean", "sd", "change", "early mean", "late mean", "rise", "recent mean")
+    inexact = dict.fromkeys(summed, own.level) | {"slope": own.slope}
+    return np.column_stack([inexact.get(name, np.zeros_like(own.level)) for name in names])
+
+
 def dense_segments(data: Sequences) -> dict[str, int]:
     """For each modality that is long and nearly complete, the length that its spectrum has."""
     segments = {}
@@ -149,9 +171,17 @@ class WindowFeatures(Transform):
     trends: bool
     kept: np.ndarray | None = None  # the features that varied in training
 
-    def pruned(self, table: np.ndarray) -> "WindowFeatures":
+    def resolutions(self, data: Sequences) -> np.ndarray:
+        """Of every feature, whether it is kept or not."""
+        each = {name: Resolution.of(track) for name, track in data.tracks.items()}
+        groups = [features.SUMMARIES, features.TRENDS] if self.trends else [features.SUMMARIES]
+        parts = [summary_resolutions(own, names) for own in each.values() for names in groups]
+        parts += [_dense_resolutions(each[name], size) for name, size in self.segments.items()]
+        return np.concatenate([part.ravel() for part in parts])
+
+    def pruned(self, table: np.ndarray, resolutions: np.ndarray) -> "WindowFeatures":
         low, high = np.fmin.reduce(table), np.fmax.reduce(table)
-        varies = high - low > 1e-5 * np.maximum(abs(low), abs(high))
+        varies = high - low > np.maximum(resolutions, 1e-5 * np.maximum(abs(low), abs(high)))
         varies[0] |= not varies.any()
         return replace(self, kept=np.flatnonzero(varies).astype(np.int32))
 
