@@ -7,7 +7,10 @@ from zoo.kernels.jit import kernel
 ONE_SEGMENT_BEATS = 499
 SHORTEST, LONGEST = 250, 2500  # plausible intervals, in ms
 NEIGHBOURS = 5
-LARGE_CHANGE = 50.001
+# Quantised beats often lie exactly on a limit. These keep them on one side, however they round.
+SLACK_MS, SLACK_SECONDS, SLACK_BINS = 1e-3, 2e-4, 2.3e-4
+LARGE_CHANGE = 50 + SLACK_MS
+LEAST_POWER = 0.01  # ms², less than what timing to the millisecond adds
 # Lowest and highest frequency in Hz, and the seconds that one cycle needs.
 LF, HF = (0.04, 0.15, 25.0), (0.15, 0.4, 10.0)
 LEAST_COVERAGE = 0.5
@@ -66,7 +69,7 @@ def _band_power(
     """
     span, top = times[-1] - times[0], min(HF[1], 500 / rr.mean())  # half the heart rate
     high = min(high, top)
-    if high <= low or len(rr) < 4 or not rr.sum() / 1000 >= LEAST_COVERAGE * span:
+    if high <= low or len(rr) < 4 or not rr.sum() / 1000 + SLACK_SECONDS >= LEAST_COVERAGE * span:
         return np.nan
     taper = np.sin(np.pi * (times - times[0]) / span) ** 2
     weights = np.zeros(len(rr))
@@ -75,7 +78,7 @@ def _band_power(
     lines = 0.0
     if timed and not joined.all():
         lines = _remove_lines(centred, times, weights, top, low, high)
-    count = int(np.ceil((high - low) * 2 * span))
+    count = max(1, int(np.ceil((high - low) * 2 * span - SLACK_BINS)))
     width = (high - low) / count
     spectrum = _spectrum(weights * centred, times, low + width / 2, width, count)
     power = 2 * width * (spectrum.real**2 + spectrum.imag**2).sum() / (weights * taper).sum()
@@ -91,7 +94,7 @@ def _mean_power(
     timed: bool,
 ) -> float:
     """Over half-overlapping segments of about 400 beats, as Welch's method does."""
-    if np.isnan(times[-1]) or rr.sum() / 1000 < band[2]:
+    if np.isnan(times[-1]) or rr.sum() / 1000 + SLACK_SECONDS < band[2]:
         return np.nan
     halves = max(2, (len(rr) + 100) // 200)
     powers = np.empty(halves - 1)
@@ -134,7 +137,7 @@ def variability(
         row[6] = _deviation((rr[1:] + rr[:-1])[joined]) / np.sqrt(2)
         row[7] = _mean_power(rr, times, joined, LF, timed)
         row[8] = _mean_power(rr, times, joined, HF, timed)
-        if row[8] > 0:
+        if row[8] > LEAST_POWER:
             row[9] = row[7] / row[8]
     return result
 
@@ -156,7 +159,7 @@ def normal_beats(values: np.ndarray, lengths: np.ndarray, tolerance: float) -> n
                     j -= 1
                 near[j] = values[first + i]
             rr, median = values[start + beat], near[(size - 1) // 2]
-            plausible = SHORTEST <= rr <= LONGEST
-            normal[start + beat] = plausible and abs(rr - median) <= tolerance * median
+            plausible = SHORTEST - SLACK_MS <= rr <= LONGEST + SLACK_MS
+            normal[start + beat] = plausible and abs(rr - median) <= tolerance * median + SLACK_MS
         start += length
     return normal

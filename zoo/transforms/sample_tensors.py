@@ -12,6 +12,7 @@ from zoo.data import hrv
 from zoo.data.samples import UNITS
 from zoo.engine.tensors import NAN, Tensor, TensorOps
 from zoo.kernels import heartbeats
+from zoo.kernels.heartbeats import SLACK_BINS, SLACK_MS, SLACK_SECONDS
 from zoo.layers.steps import between_first_and_last
 from zoo.transforms.sample_inputs import LEAST_DEVIATION, USUAL_DEPARTURE, SampleInputs
 from zoo.transforms.window_features import summaries
@@ -41,21 +42,25 @@ def _normal(rr: Tensor, length: Tensor, xp: TensorOps) -> Tensor:
         np.arange(len(near), dtype=np.int32), (xp.maximum(size, 1)[..., None] - 1) // 2
     )
     median = xp.sum(ordered * xp.floats(middle), axis=3)
-    plausible = xp.logical_and(rr >= heartbeats.SHORTEST, rr <= heartbeats.LONGEST)
-    close = xp.abs(rr - median) <= hrv.TOLERANCE * median
+    plausible = xp.logical_and(
+        rr >= heartbeats.SHORTEST - SLACK_MS, rr <= heartbeats.LONGEST + SLACK_MS
+    )
+    close = xp.abs(rr - median) <= hrv.TOLERANCE * median + SLACK_MS
     return xp.logical_and(xp.logical_and(plausible, close), beat < length)
 
 
 def _beats(x: Tensor, inputs: SampleInputs, xp: TensorOps) -> tuple[Tensor, Tensor]:
-    """Channels: the interval, its end in seconds, its position, and the gaps before it."""
+    """Channels: the interval, the time cleaned away so far, its position, and the gaps so far."""
     missing = xp.isnan(x)
     rr = xp.where(missing, 0.0, x) * UNITS[inputs.unit]
-    facts = [xp.cumsum(rr / 1000, axis=2), 0 * rr + xp.floats(xp.steps(x))]
-    beats = xp.concatenate([rr, *facts, xp.cumsum(xp.floats(missing), axis=2)], axis=1)
-    beats, length = _compact(beats, xp.logical_not(missing), xp)
-    return (
-        _compact(beats, _normal(beats[:, :1], length, xp), xp) if inputs.clean else (beats, length)
-    )
+    facts = [0 * rr, 0 * rr + xp.floats(xp.steps(x)), xp.cumsum(xp.floats(missing), axis=2)]
+    beats, length = _compact(xp.concatenate([rr, *facts], axis=1), xp.logical_not(missing), xp)
+    if not inputs.clean:
+        return beats, length
+    rr = beats[:, :1]
+    normal = _normal(rr, length, xp)
+    removed = xp.cumsum(xp.where(normal, 0.0, rr), axis=2)
+    return _compact(xp.concatenate([rr, removed, beats[:, 2:]], axis=1), normal, xp)
 
 
 def _windows(x: Tensor, length: Tensor, size: int, xp: TensorOps) -> tuple[Tensor, Tensor, Tensor]:
@@ -76,7 +81,7 @@ def _count(x: Tensor, xp: TensorOps) -> Tensor:
 
 
 def _deviation(x: Tensor, xp: TensorOps) -> Tensor:
-    count, variance = _count(x, xp), xp.mean_of((x - xp.mean_of(x, 2)) ** 2, 2)
+    count, variance = _count(x, xp), xp.mean_of(xp.centred(x, 2) ** 2, 2)
     return xp.where(count > 1, xp.sqrt(variance * count / xp.maximum(count - 1, 1.0)), NAN)
 
 
@@ -87,20 +92,25 @@ def _band_power(
     since = xp.where(xp.isnan(beats), 0.0, beats - beats[..., :1])
     rr = xp.where(xp.isnan(beats[:, :1]), 0.0, beats[:, :1])
     centred = since[:, :1]
-    times = since[:, 1:2]
+    # Summed within the window, since float32 can't time the beats of a long recording.
+    times = (
+        xp.where(xp.isnan(beats[:, :1]), 0.0, xp.cumsum(rr, axis=2) - rr[..., :1] + since[:, 1:2])
+        / 1000
+    )
     span, seconds = xp.maximum(xp.max(times, axis=2, keepdims=True), 1e-3), _total(rr, xp) / 1000
     width = xp.minimum(high, 0.5 * count / xp.maximum(seconds, 1e-3)) - low
     taper = xp.sin(math.pi * times / span) ** 2
     weights = taper * (rr + xp.where(xp.isnan(following), rr, following)) / 2000
     centred = centred - _total(weights * centred, xp) / (_total(weights, xp) + 1e-20)
-    bins = xp.maximum(xp.ceil(width * 2 * span), 1.0)
+    bins = xp.maximum(xp.ceil(width * 2 * span - SLACK_BINS), 1.0)
     number = np.arange(int(beats.shape[2] * 1.5) + 2, dtype=np.float32)[:, None]
     angles = 2 * math.pi * (low + (number + 0.5) * width / bins) * times
     power = sum(_total(weights * centred * wave(angles), xp) ** 2 for wave in (xp.sin, xp.cos))
     total = xp.sum(xp.where(number < bins, power, 0.0), axis=1, keepdims=True)
     total = total * 2 * width / bins / (_total(weights * taper, xp) + 1e-20)
     enough = xp.logical_and(
-        count >= 4, seconds >= xp.maximum(heartbeats.LEAST_COVERAGE * span, least_seconds)
+        count >= 4,
+        seconds + SLACK_SECONDS >= xp.maximum(heartbeats.LEAST_COVERAGE * span, least_seconds),
     )
     known = xp.logical_and(width > 0, xp.max(since[:, 3:], axis=2, keepdims=True) < 0.5)
     return xp.where(xp.logical_and(enough, known), total, NAN)
@@ -117,7 +127,7 @@ def _variability(beats: Tensor, xp: TensorOps) -> Tensor:
         *(xp.mean_of(rr, 2), _deviation(rr, xp), xp.sqrt(xp.mean_of(changes**2, 2)), sdsd),
         xp.where(count > 0, 100 * large / (count + 1), NAN),
         *(sdsd / 2**0.5, _deviation(following + rr, xp) / 2**0.5),
-        *(lf, hf, xp.where(hf > 0, lf / hf, NAN)),
+        *(lf, hf, xp.where(hf > heartbeats.LEAST_POWER, lf / hf, NAN)),
     ]
     return xp.concatenate(columns, axis=2)[:, 0]
 
@@ -145,7 +155,7 @@ def prepare_samples(samples: Tensor, inputs: SampleInputs, xp: TensorOps) -> tup
     values = windows[:, : inputs.channels]
     scaled = inputs.scaler.apply_filled(xp.swapaxes(values, 1, 2), xp)
     if inputs.kind == "rr":
-        centred = values - xp.mean_of(values, 2)
+        centred = xp.centred(values, 2)
         deviation = xp.sqrt(xp.mean_of(centred**2, 2))
         local = xp.where(deviation > LEAST_DEVIATION, centred / deviation, 0.0)
         parts = [xp.swapaxes(local, 1, 2), scaled]
