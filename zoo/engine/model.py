@@ -6,6 +6,7 @@ from functools import partial
 import keras
 
 from zoo.engine.bridge import fast_kernel, kernel_allowed, kernel_available
+from zoo.engine.forks import Reduced, check_not_forked, unpickle_model
 from zoo.engine.fused_adam import fused_adam
 from zoo.engine.fusion import Fusion
 from zoo.engine.tensors import Tensor
@@ -32,6 +33,9 @@ class Model(keras.Model):
     ) -> None:
         super().__init__(inputs=inputs, outputs=outputs, name=name, **kwargs)
 
+    def __reduce__(self) -> Reduced:
+        return unpickle_model, (super().__reduce__(),)
+
     def _uses_kernel(self) -> bool:
         if not kernel_available() or self._distribute_strategy is not None:
             return False
@@ -42,6 +46,7 @@ class Model(keras.Model):
         return not self._uses_kernel() and bool(super()._resolve_auto_jit_compile())
 
     def call(self, inputs: object, training: bool | None = None, mask: object = None) -> Tensor:
+        check_not_forked()
         token = _fusion.set((self, Fusion(training)) if kernel_allowed() else None)
         try:
             return super().call(inputs, training=training, mask=mask)
@@ -57,6 +62,7 @@ class Model(keras.Model):
         return keras.tree.map_structure(fusion.resolve, outputs)
 
     def make_train_function(self, force: bool = False) -> Step | None:
+        check_not_forked()
         if self.train_function is None or force:
             super().make_train_function(force=True)
             if self._uses_kernel() and self.trainable_variables and not self.optimizer.built:
@@ -67,12 +73,14 @@ class Model(keras.Model):
         return self.train_function
 
     def make_test_function(self, force: bool = False) -> Step | None:
+        check_not_forked()
         if self.test_function is None or force:
             super().make_test_function(force=True)
             self.test_function = self._with_kernel(self.test_function, self.test_step)
         return self.test_function
 
     def make_predict_function(self, force: bool = False) -> Step | None:
+        check_not_forked()
         if self.predict_function is None or force:
             super().make_predict_function(force=True)
             self.predict_function = self._with_kernel(self.predict_function, self.predict_step)

@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_limits
 Outcome = TypeVar("Outcome")
 _job = threading.local()  # the cores and the stop signal of a job that runs beside others
 _WORTH_A_THREAD = 8_000_000  # multiply-adds that outlast waking one
+_IMPORTED_IN = os.getpid()
 
 
 @cache
@@ -38,6 +39,11 @@ def thread_count(work: float = float("inf"), limit: int = 0) -> int:
     limits = [int(text) for text in named if text.isdigit()]
     limits += [limit, getattr(_job, "cores", 0), _cores(), numba.config.NUMBA_NUM_THREADS]
     return int(min(work / _WORTH_A_THREAD, *(count for count in limits if count > 0)))
+
+
+def openmp_thread_count(work: float) -> int:
+    """1 in a forked child, where GNU OpenMP would wait for its parent's threads."""
+    return thread_count(work) if os.getpid() == _IMPORTED_IN else 1
 
 
 def run_shares(job: Callable[[int], object], shares: int) -> None:

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from zoo.data.sequences import Sequences
 from zoo.engine.boosters import trees_of
 from zoo.errors import check_count
-from zoo.kernels.threads import thread_count
+from zoo.kernels.threads import openmp_thread_count
 from zoo.models.baseline import Baseline, Examples, feature_table, two_sided
 from zoo.models.registry import register
 from zoo.models.trees import Tree, join_trees, sum_of_leaves
@@ -104,7 +105,7 @@ class Boosting(Baseline):
             "extra_trees": True,
             "max_bin": 63,
             **{"seed": seed, "deterministic": True, "force_col_wise": True},
-            **{"num_threads": thread_count(x.size * 50), "verbose": -1},
+            **{"num_threads": openmp_thread_count(x.size * 50), "verbose": -1},
         }
         data = lightgbm.Dataset(x, train.labels, weight=train.weights / train.weights.mean())
         text = lightgbm.train(settings, data, self.trees).model_to_string()
@@ -136,7 +137,8 @@ class Boosting(Baseline):
             early_stopping=False,
             random_state=seed,
         )
-        rounds, offsets = trees_of(booster.fit(x, train.labels, train.weights))
+        with threadpool_limits(openmp_thread_count(x.size * 50), "openmp"):
+            rounds, offsets = trees_of(booster.fit(x, train.labels, train.weights))
         trees = [
             Tree(
                 np.where(nodes["is_leaf"], -1, nodes["feature_idx"]),

@@ -11,6 +11,7 @@ from typing import Any
 import keras
 
 from zoo.data.pairs import Pairs
+from zoo.engine.forks import check_not_forked
 from zoo.errors import suggest
 from zoo.models.shapes import SHAPE_ARGUMENTS, resolve_shapes
 from zoo.models.spec import ModelSpec
@@ -122,6 +123,7 @@ def build(name: str, *, seed: int | None = None, **options: Any) -> keras.Model:
         raise ValueError(
             f"{name!r} isn't a Keras graph; use zoo.Classifier({name!r}) or zoo.compare."
         )
+    check_not_forked()
     supplied = _shape_arguments(spec, options)
     if spec.takes("widths") and "widths" in options:
         supplied["widths"] = options.pop("widths")

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import keras
 import numpy as np
 
 from zoo.data.sequences import Sequences
 from zoo.engine.device import compiles_each_shape, placed_on
+from zoo.engine.forks import check_not_forked, unpickle_model
 from zoo.engine.workbench import compiled_like, copy_variables
 from zoo.models.baseline import Examples
 from zoo.models.registry import build, get_spec, trainable_parameters
@@ -33,6 +35,13 @@ class Network:
         with placed_on(device):
             self.model = build(spec.name, **options)
 
+    def __getstate__(self) -> dict[str, object]:
+        """A user's builder may give a plain Keras model, whose pickle doesn't mind forks."""
+        return vars(self) | {"model": self.model.__reduce__()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, model=unpickle_model(state["model"]))
+
     @property
     def spec(self) -> ModelSpec:
         return get_spec(self.name)
@@ -53,6 +62,7 @@ class Network:
         return self.task.from_head(head)
 
     def outputs(self, data: Sequences) -> np.ndarray:
+        check_not_forked()
         with placed_on(self.device):
             return self._outputs(self.model, data)
 
@@ -92,6 +102,7 @@ class Network:
         settings: Settings,
         run: Run,
     ) -> None:
+        check_not_forked()
         rng, size = np.random.default_rng(run.seed), settings.batch_size or 1
         rebuild = partial(build, self.spec.name, **self.options) if self.spec.built_in else None
 

@@ -3,6 +3,7 @@
 import keras
 import numpy as np
 
+from zoo.engine.forks import check_not_forked
 from zoo.engine.tensors import Variable
 from zoo.models.spec import ModelSpec
 
@@ -25,6 +26,7 @@ def named_weights(spec: ModelSpec, model: keras.Model) -> dict[str, np.ndarray]:
 
 def probe(model: keras.Model) -> np.ndarray:
     """The model's answer to fixed, made-up inputs."""
+    check_not_forked()
 
     def made_up(given: keras.KerasTensor) -> np.ndarray:
         shape = (given.shape[0] or 4, *(size or 12 for size in given.shape[1:]))
