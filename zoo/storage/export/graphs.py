@@ -14,6 +14,7 @@ from zoo.data.sequences import FEATURES, Sequences, paces_of, samples_in
 from zoo.data.tracks import Track
 from zoo.engine.tensors import TENSORS, Shape, Tensor
 from zoo.kernels.heartbeats import ONE_SEGMENT_BEATS
+from zoo.storage.export.awkward import AWKWARD_SIGNALS, awkward_signals
 from zoo.tasks.classification import LEAST_PROBABILITY, Classification
 from zoo.training.fitted import Fitted
 from zoo.training.fitted_ranker import FittedRanker
@@ -33,7 +34,10 @@ class Graph(Protocol):
     def __call__(self, inputs: dict[str, Tensor]) -> Tensor: ...
     def description(self) -> dict[str, object]: ...
     def examples(self, count: int, steps: int) -> tuple[Arrays, np.ndarray, float]:
-        """Made-up inputs with gaps and padding, the model's answers, and the unit of error."""
+        """Made-up inputs, the model's answers, and the unit of error.
+
+        The first four have gaps or padding, and the last are `awkward_signals`.
+        """
         ...
 
 
@@ -120,6 +124,8 @@ class SequenceGraph:
                 modality, count, length := samples_in(steps, self.paces[modality])
             )
             x[0], x[1, length // 2 :], x[2, : length // 3] = np.nan, np.nan, np.nan
+            low, high = (typical[modality].invert(np.full(x.shape[2], z)) for z in (-1.0, 1.0))
+            x[-AWKWARD_SIGNALS:] = awkward_signals(low, high, length)
             tracks[modality] = Track.of(x.reshape(count * length, -1), np.full(count, length))
         frame = pd.DataFrame(static, columns=self.schema.static_names)
         data = Sequences.assemble(
@@ -178,19 +184,20 @@ class RankerGraph:
     def examples(self, count: int, steps: int) -> tuple[Arrays, np.ndarray, float]:
         rng, kind = np.random.default_rng(0), self.inputs.kind
         if kind == "rr":
-            x = (
-                rng.integers(600, 1000, (count, 1)) + rng.integers(-20, 20, (count, steps)) * 3
-            ) / UNITS[self.unit]
+            x = rng.integers(600, 1000, (count, 1)) + rng.integers(-20, 20, (count, steps)) * 3.0
             x[:, 7::23] *= 2  # missed beats
             x[2, steps // 3] = np.nan
+            # These lie exactly on the limits of cleaning and of pNN50.
+            awkward = awkward_signals(np.array([800]), np.array([1000]), steps)
+            x[-AWKWARD_SIGNALS:] = awkward[..., 0].round()
+            x /= UNITS[self.unit]
         else:
             z = rng.normal(size=(count, steps, len(self.inputs.scaler.centre)))
             x = self.inputs.scaler.invert(z)[..., :: z.shape[2] // self.inputs.channels]
+            awkward = awkward_signals(x[0, 0], x[1, 0], steps)
             x = np.where(rng.random(x.shape) < 0.1, np.nan, x)
+            x[-AWKWARD_SIGNALS:] = awkward
         x[0, 1:], x[1, steps // 2 + 1 :], x[3] = np.nan, np.nan, np.nan
         x = (x[:, 0] if kind == "features" else x).astype(np.float32)
-        return (
-            {"samples": x},
-            self.fitted.scores(read_samples(x.astype(float).round(5), kind, self.unit)),
-            1.0,
-        )
+        given = x.astype(float).round(5) if kind == "rr" else x  # beats as they were timed
+        return {"samples": x}, self.fitted.scores(read_samples(given, kind, self.unit)), 1.0

@@ -14,6 +14,7 @@ import tensorflow as tf
 
 from zoo import engine
 from zoo.engine.device import on_tensorflow
+from zoo.engine.forks import check_not_forked
 from zoo.engine.tensors import Tensor
 from zoo.errors import check_choice, check_count
 from zoo.files import PathLike
@@ -21,6 +22,7 @@ from zoo.storage.export.description import attach
 from zoo.storage.export.graphs import Graph
 
 TOLERANCE = 1e-4
+_EXAMPLES = 12
 _SUFFIXES = {
     ".onnx": "onnx",
     ".tflite": "litert",
@@ -72,7 +74,7 @@ def _convert(graph: Graph, kind: str, target: Path, steps: int | None) -> None:
 
 
 def _difference(graph: Graph, kind: str, target: Path, steps: int) -> float:
-    inputs, expected, unit = graph.examples(8, steps)
+    inputs, expected, unit = graph.examples(_EXAMPLES, steps)
     given, answer = target.with_name("inputs.npz"), target.with_name("outputs.npy")
     np.savez(given, allow_pickle=False, **inputs)
     script = Path(__file__).with_name("run_exported.py")
@@ -90,6 +92,7 @@ def export(graph: Graph, path: PathLike, kind: str | None, steps: int | None) ->
     check_choice("format", kind, _NEEDS)
     if not on_tensorflow():
         raise ValueError("Only Keras models on the TensorFlow backend can be exported; use `save`.")
+    check_not_forked()
     for module in _NEEDS[kind]:
         if importlib.util.find_spec(module) is None:
             raise ImportError(
