@@ -38,6 +38,8 @@ class BudgetOracle(keras_tuner.Oracle):
         hypermodel: an `XLSTMHyperModel`, or anything with its `identify` and `describe`.
         objective, max_trials, hyperparameters, **kwargs: as for `keras_tuner.Oracle`.
         seed: unlike in KerasTuner, 0 is a seed.
+        max_consecutive_failed_trials: so many failures before any success end the search.
+            By default none do.
         deadline: a `time.time()` by which the trials should have ended.
     """
 
@@ -52,7 +54,7 @@ class BudgetOracle(keras_tuner.Oracle):
     ) -> None:
         check_count("max_trials", max_trials)
         # KerasTuner raises for failures while it holds its lock; `populate_space` stops instead.
-        self.most_failures = kwargs.pop("max_consecutive_failed_trials", 3)
+        self.most_failures = kwargs.pop("max_consecutive_failed_trials", math.inf)
         super().__init__(
             objective, max_trials, seed=1, max_consecutive_failed_trials=math.inf, **kwargs
         )
@@ -120,9 +122,12 @@ class BudgetOracle(keras_tuner.Oracle):
         super().end_trial(trial)
 
     def get_best_trials(self, num_trials: int = 1) -> list[Trial]:
-        """Completed trials only."""
-        if (failed := self._with_status(TrialStatus.FAILED)) and not self._ranked():
-            raise RuntimeError(f"Every trial failed. The first:\n{failed[0].message}")
+        """Completed trials only. If a search has ended and all failed, that is an error."""
+        failed = self._with_status(TrialStatus.FAILED)
+        searching = bool(self.tuner_ids)  # KerasTuner's progress display asks after every trial
+        if failed and not self._ranked() and not searching:
+            reason = failed[0].message or f"Its {self.objective.name} was NaN."
+            raise RuntimeError(f"Every trial failed. The first:\n{reason}")
         return self._ranked()[:num_trials]
 
     def _identity(self) -> dict[str, Any]:
