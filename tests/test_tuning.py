@@ -1,11 +1,14 @@
 import json
 import os
+import pickle
+import shutil
 import signal
 import subprocess
 import sys
 import time
 from types import SimpleNamespace
 
+import joblib
 import keras_tuner
 import numpy as np
 import psutil
@@ -14,7 +17,7 @@ from sklearn.base import clone
 
 import tuning
 import zoo
-from tests.helpers import ROOT, toy
+from tests.helpers import ROOT, numbers, toy
 from tuning.trials import Job
 from zoo.models.registry import trainable_parameters
 from zoo.storage.folders import work_folder
@@ -74,6 +77,74 @@ def test_a_stock_tuner_runs_it_and_refuses_another_budget(tmp_path):
     assert trainable_parameters(resumed.get_best_models()[0]) <= 20_000
     with pytest.raises(ValueError, match="budget=20000, not 30000"):
         tuner(30_000)
+
+
+class FailsAtFirst(keras_tuner.Tuner):
+    """Its first four trials give NaN and raise in turn."""
+
+    def run_trial(self, trial, *args, **kwargs):
+        number = len(self.oracle.trials)
+        if number in (2, 4):
+            raise MemoryError("out of room")
+        return {"val_loss": np.nan if number in (1, 3) else 1 / number}
+
+
+def failing_search(folder, **options):
+    hypermodel = tuning.XLSTMHyperModel({"a": 2, "b": 1}, scores=QUICK["scores"], budget=30_000)
+    tuner = FailsAtFirst(tuning.BudgetOracle(hypermodel, **options), hypermodel, directory=folder)
+    tuner.search()
+    return tuner
+
+
+def test_a_stock_tuner_with_its_display_outlasts_failed_trials(tmp_path, capsys):
+    tuner = failing_search(tmp_path, max_trials=6)
+    assert [trial.score for trial in tuner.oracle.get_best_trials(6)] == [1 / 6, 1 / 5]
+    assert "Best val_loss So Far: None" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("limit", ["max_trials", "max_consecutive_failed_trials"])
+def test_a_stock_tuner_has_no_best_if_every_trial_failed(limit, tmp_path):
+    tuner = failing_search(tmp_path, **{limit: 3})
+    assert len(tuner.oracle.trials) == 3
+    with pytest.raises(RuntimeError, match=r"Every trial failed(.|\n)*val_loss was NaN"):
+        tuner.get_best_hyperparameters()
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "answer"),
+    [
+        (toy(), {"model": "lstm", "epochs": 1}, "predict_proba"),
+        (numbers(12, 4), {"model": "linear"}, "predict"),
+    ],
+    ids=["classifier", "regressor"],
+)
+def test_a_search_result_pickles_without_its_directory(data, options, answer, tmp_path):
+    found = tuning.search(data, tmp_path / "a", max_trials=1, folds=2, verbose=False, **options)
+    before_the_blend = pickle.dumps(found)
+    expected = {name: getattr(getattr(found, name), answer)(data) for name in ("best", "blend")}
+    shutil.rmtree(tmp_path / "a")
+    joblib.dump(found, tmp_path / "found")
+    once = pickle.loads(before_the_blend)
+    for twin in (once, pickle.loads(pickle.dumps(once)), joblib.load(tmp_path / "found")):
+        assert twin.trials.equals(found.trials)
+        for name, answers in expected.items():
+            np.testing.assert_array_equal(getattr(getattr(twin, name), answer)(data), answers)
+
+
+def test_a_search_of_rankers_pickles_and_still_has_no_blend(breathing):
+    found = tuning.search(breathing, model="elm", max_trials=1, folds=2, seeds=1, verbose=False)
+    twin = pickle.loads(pickle.dumps(found))
+    np.testing.assert_array_equal(twin.best.margins(breathing), found.best.margins(breathing))
+    with pytest.raises(AttributeError, match="rankers has no blend"):
+        _ = twin.blend
+
+
+def test_a_tuned_estimator_and_its_study_pickle():
+    tuned = tuning.Tuned("linear", max_trials=1, folds=2, verbose=False)
+    result = zoo.compare({"tuned": tuned}, toy(), 2, verbose=False)
+    assert pickle.loads(pickle.dumps(result)).summary().equals(result.summary())
+    twin = pickle.loads(pickle.dumps(tuned.fit(toy())))
+    np.testing.assert_array_equal(twin.predict_proba(toy()), tuned.predict_proba(toy()))
 
 
 def test_an_interrupted_search_resumes_as_if_it_had_not_been(tmp_path, monkeypatch):

@@ -46,6 +46,7 @@ SEARCH_OPTIONS = (
     "stop_early",
 )
 _USUAL_TRIALS, _TRIALS_IN_TIME, _BLENDED_TRIALS = 12, 40, 4
+_MOST_FAILURES = 3  # at the start, after which the fault is unlikely to be a trial's own
 _SMALL, _VALIDATION = 10_000, 0.2  # up to so many rows, trials are scored on folds
 # Of `seconds`: when baselines may last start, trials end, and everything must stop.
 _BASELINES_SHARE, _TRIALS_SHARE, _LAST_SHARE = 0.3, 0.45, 0.94
@@ -101,7 +102,8 @@ def _oracle_maker(
     space.hp.Fixed("_data", job.fingerprint)
     for name, score in (scores or {}).items():
         space.hp.Fixed(SCORE_PREFIX + name, float(score))
-    return partial(BudgetOracle, space, OBJECTIVE, hyperparameters=space.hp, **oracle), scores
+    oracle |= {"hyperparameters": space.hp, "max_consecutive_failed_trials": _MOST_FAILURES}
+    return partial(BudgetOracle, space, OBJECTIVE, **oracle), scores
 
 
 def _run_trials(
@@ -119,17 +121,16 @@ def _run_trials(
 
 
 def _blender(job: Job, oracle: BudgetOracle, deadline: float) -> Blender:
-    if isinstance(job.data, Pairs):
-        raise AttributeError("A search of rankers has no blend.")
+    data = as_sequences(job.data)
     trials = [t for t in oracle.get_best_trials(_BLENDED_TRIALS) if not metric(t, "stopped")]
     parts: dict[str, Any] = {
         f"trial {int(t.trial_id) + 1}": job.configured(t.hyperparameters.values) for t in trials
     }
     (label, winner), *_ = parts.items()
     outcomes = outcomes_of(job, {label: winner}) | outcomes_of(
-        job, parts | baselines_for(winner, job.data), deadline
+        job, parts | baselines_for(winner, data), deadline
     )
-    return Blender(job, job.data, winner, outcomes)
+    return Blender(job, data, winner, outcomes)
 
 
 @dataclass(frozen=True)
@@ -270,7 +271,8 @@ def search(
         )
         job.ledger.refresh()
         job.ledger.folder = None if directory is None else job.ledger.folder
-    return SearchResult(best, trials_frame(oracle), scores, taught, lambda: blender().blend)
+    make_blend = None if ranks else lambda: blender().blend
+    return SearchResult(best, trials_frame(oracle), scores, taught, make_blend)
 
 
 def _best(

@@ -23,12 +23,19 @@ class SearchResult:
     trials: pd.DataFrame
     scores: dict[str, float] | None
     taught: bool
-    _blend: Callable[[], Blend] = field(repr=False)
+    _blend: Callable[[], Blend] | None = field(repr=False)
 
     @cached_property
     def blend(self) -> Blend:
         """The most accurate mix of the trials and the baselines, whatever its size."""
+        if self._blend is None:
+            raise AttributeError("A search of rankers has no blend.")
         return self._blend()
+
+    def __getstate__(self) -> dict[str, object]:
+        """The blend is made now, so that a pickle needs neither the data nor the directory."""
+        made = {"blend": self.blend} if self._blend else {}
+        return vars(self) | made | {"_blend": None}
 
     def plot(self) -> Figure:
         """The trials' scores against k, or in order if more than the widths was varied."""
