@@ -1,6 +1,7 @@
 """Exports, run in their own runtimes on data that the export's own check never saw."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import zoo
@@ -34,6 +35,23 @@ def test_classifiers(model, options, make, name, tmp_path):
     np.testing.assert_allclose(
         exported(fitted, new, tmp_path / name), fitted.predict_proba(new), atol=1e-4
     )
+
+
+@pytest.mark.parametrize(("partial", "name"), [(False, "a.tflite"), (True, "folder")])
+def test_a_window_keeps_its_empty_edges_in_an_export(partial, name, tmp_path):
+    rng = np.random.default_rng(0)
+    fast = pd.Series(rng.normal(size=2400), np.arange(2400) / 4.05)  # so some windows grow
+    fast = fast.where(fast.index % 70 > 9)
+    labs = pd.Series(rng.normal(size=60), np.sort(rng.uniform(0, 590, 60)))
+    recording = zoo.Recording({"fast": fast, "lab": labs})
+    cutting = {"rates": {"fast": 4, "lab": 1}, "partial": partial, "min_coverage": 0}
+    data = zoo.windows(recording, 12, 5, **cutting)
+    assert data.tracks["fast"].lengths.max() == 49
+    fitted = quick().fit(data, np.arange(len(data)) % 2)
+    np.testing.assert_allclose(
+        exported(fitted, data, tmp_path / name), fitted.predict_proba(data), atol=1e-4
+    )
+    assert zoo.describe_export(tmp_path / name)["padding"] == "start"
 
 
 def test_a_regressor_answers_in_the_labels_unit(tmp_path):

@@ -40,8 +40,8 @@ def features(
     """A row for each recording: times in ms, `pnn50` in percent, `lf` and `hf` in ms².
 
     A feature is NaN where the recording is too short for it: `lf` and `svi` need 25 s, `hf` 10 s.
-    These three are also NaN across a gap of unknown length. `clean` first leaves out missed and
-    ectopic beats, whose lengths are known.
+    These three are also NaN across a gap of unknown length, and `svi` where `hf` is all but 0.
+    `clean` first leaves out missed and ectopic beats, whose lengths are known.
     """
     samples = read_samples(recordings, "rr", unit, times)
     return pd.DataFrame(variability(cleaned(samples) if clean else samples), columns=list(FEATURES))

@@ -8,7 +8,7 @@ from typing import Any
 
 from zoo.files import PathLike, plain
 
-FORMAT = 1
+FORMAT = 2
 _NAME = "zoo.json"
 _ONNX_KEY = "zoo"
 

@@ -80,6 +80,7 @@ class SequenceGraph:
             "levels": schema.categories,
             "rates": schema.rates and {self.names[m]: rate for m, rate in schema.rates.items()},
             "window": schema.window and schema.window.length,
+            "padding": "start" if schema.window and schema.window.whole else "end",
             "output": self.output,
         }
         if isinstance(task, Classification):
@@ -112,7 +113,7 @@ class SequenceGraph:
         return mean if self.output == "probabilities" else mean[:, 0]
 
     def examples(self, count: int, steps: int) -> tuple[Arrays, np.ndarray, float]:
-        rng, typical = np.random.default_rng(0), self.fitted.typical
+        rng, typical, window = np.random.default_rng(0), self.fitted.typical, self.schema.window
 
         def draw(name: str, *shape: int) -> np.ndarray:
             values = typical[name].invert(rng.normal(size=(*shape, len(typical[name].centre))))
@@ -126,10 +127,16 @@ class SequenceGraph:
             x[0], x[1, length // 2 :], x[2, : length // 3] = np.nan, np.nan, np.nan
             low, high = (typical[modality].invert(np.full(x.shape[2], z)) for z in (-1.0, 1.0))
             x[-AWKWARD_SIGNALS:] = awkward_signals(low, high, length)
-            tracks[modality] = Track.of(x.reshape(count * length, -1), np.full(count, length))
+            if window and window.whole:  # any padding comes before it
+                length = min(length, window.size(modality))
+                x[:, :-length] = np.nan
+            steps_alone = x[:, -length:].reshape(count * length, -1)
+            tracks[modality] = Track.of(steps_alone, np.full(count, length))
         frame = pd.DataFrame(static, columns=self.schema.static_names)
         data = Sequences.assemble(
-            Parts(tracks, self.schema.channels, rates=self.schema.rates, static=frame)
+            Parts(
+                tracks, self.schema.channels, rates=self.schema.rates, static=frame, window=window
+            )
         )
         expected = self.fitted.predict(data)
         inputs |= {"static": static} if static.size else {}
