@@ -8,6 +8,7 @@ import pytest
 
 import zoo
 from tests.helpers import python, stays, write_empatica
+from tests.untidy import as_table, untidy
 from zoo_cli.main import main
 
 FLAGS = (
@@ -177,3 +178,32 @@ def test_ranked_windows_can_be_joined_back(run):
     frame = pd.read_csv(io.StringIO(run(f"rank beats.csv {flags} --seconds 40 --folds 0").out))
     assert {"recording", "start"} < set(frame)
     assert not frame.duplicated(["subject", "recording", "start"]).any()
+
+
+@pytest.mark.parametrize("stamping", ["jitter", "packets", "whole seconds"])
+def test_the_command_cuts_a_table_as_the_library_cuts_its_recording(run, stamping):
+    recording = untidy(3, stamping, "Europe/London")
+    as_table(recording).to_csv("a.csv", index=False)
+    edges = recording.start + pd.to_timedelta([0, 33, 61, 88, 120], "s")
+    labels = pd.DataFrame({"start": edges[:-1], "end": edges[1:], "label": [0.5, 1.5, 0.7, 1.1]})
+    labels.to_csv("labels.csv", index=False)
+    flags = "--id id --time time --modality fast=fast --modality slow=slow --modality lab=lab"
+    cutting = "--window 4s --stride 1s --labels labels.csv --label-at most"
+    run(f"fit a.csv {flags} {cutting} --model linear --out m.zoo")
+    data = zoo.windows(recording, "4s", "1s", labels=labels, label_at="most")
+    expected = zoo.Regressor("linear", verbose=False).fit(data).predict_over(recording)
+    found = pd.read_csv(io.StringIO(run("predict m.zoo a.csv").out))
+    assert list(pd.to_datetime(found["end"], utc=True)) == list(expected["end"])
+    np.testing.assert_allclose(found["predicted"], expected["prediction"], atol=1e-5)
+
+
+def test_a_sensors_own_layout_is_read_by_flags(run):
+    times = pd.date_range("2024-03-14", periods=900, freq="5min")
+    cells = np.where(np.arange(900) % 50 == 0, "Low", (100 + np.arange(900) % 37).astype(str))
+    rows = [f"{t:%d/%m/%Y},{t:%H:%M},{cell}" for t, cell in zip(times, cells, strict=True)]
+    Path("cgm.csv").write_text("\n".join(rows))
+    flags = "--header d,t,g --time d --time t --replace Low=40 --timezone Europe/Paris"
+    cutting = "--modality g=g --label g --window 1h --horizon 30min"
+    run(f"fit cgm.csv {flags} {cutting} --task regression --model linear --out m.zoo")
+    found = pd.read_csv(io.StringIO(run("predict m.zoo cgm.csv").out))
+    assert (len(found), found["end"][0]) == (75, "2024-03-14 00:55:00+01:00")
