@@ -136,6 +136,8 @@ def real_clocks():
     for size, jitter in ((2, 0), (20, 0.3), (75, 0.1)):
         arrivals = np.arange(len(i) // size) + rng.uniform(-jitter, jitter, len(i) // size)
         yield f"packets of {size}", 50, np.repeat(arrivals * size / 50, size).round(3)
+    delays = rng.exponential(0.006, len(i)) + 0.05 * (rng.random(len(i)) < 0.02)
+    yield "a busy phone", 100, np.maximum.accumulate(i / 100 + delays).round(3)
     yield "bursts", 50, i // 10 * 0.2 + i % 10 * 1e-4
     yield "a packet every 0.3 s", 52, np.ceil(i / 52 / 0.3) * 0.3
     for name, period in (("slow", 10.25), ("fast", 9.75)):

@@ -156,7 +156,7 @@ def with_gaps(samples: Samples, seconds: np.ndarray) -> Samples:
     ) > 100:
         raise ValueError("`times` look like milliseconds; they must be seconds or timestamps.")
     bounds, states = np.r_[0, np.cumsum(samples.lengths)], clocks.new_states(len(samples), 1, 0, 0)
-    uneven = clocks.unevenness(np.where(follows, passed, rr), rr, bounds)
+    uneven = clocks.unevenness(np.where(follows, passed, rr), rr, bounds, 0.5)
     # Stamps in whole seconds can't show a single missing beat.
     coarse = (
         np.bincount(owner, follows & (abs(passed - passed.round(-3)) > 1e-3), len(samples)) == 0

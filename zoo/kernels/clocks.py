@@ -106,12 +106,12 @@ def follow_beats(
 
 
 @kernel
-def unevenness(gaps: np.ndarray, due: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+def unevenness(gaps: np.ndarray, due: np.ndarray, bounds: np.ndarray, share: float) -> np.ndarray:
     """(recordings, 2): jitter and slack, from the `gaps` before readings and those that were `due`.
 
     Both say how far stamps run ahead of an even clock: jitter for a reading that follows a pause,
     and slack for any, such as the last of a packet. Dropouts only ever make stamps late, so they
-    don't count. The median over blocks leaves out the odd stray reading.
+    don't count. They hold for this `share` of the blocks, which leaves out the odd stray reading.
     """
     found = np.zeros((len(bounds) - 1, 2))
     for owner in range(len(found)):
@@ -125,7 +125,7 @@ def unevenness(gaps: np.ndarray, due: np.ndarray, bounds: np.ndarray) -> np.ndar
                 block[0], arrivals = max(block[0], lead), arrivals + 1
                 lead = lead if arrivals % _BLOCK else 0.0
         for column in range(2):
-            found[owner, column] = np.median(blocks[: max(1, arrivals // _BLOCK), column])
+            found[owner, column] = np.quantile(blocks[: max(1, arrivals // _BLOCK), column], share)
     found[:, 1] += (_MARGIN - 1) * found[:, 0]
     found[:, 0] *= _MARGIN
     return found

@@ -1,5 +1,6 @@
 """What a signal's clock is: regular at a rate, heartbeats, or irregular."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,9 @@ from zoo.kernels.clocks import unevenness
 SAME_RATE = 0.05
 SURE_READINGS = 32  # fewer can look like another clock by chance
 _MOST_DRIFT = 0.035  # a heart's pace wanders further
+_FAST = 0.1  # a sensor with shorter steps doesn't leave most of them empty
+_PAUSES = np.array([3, 10, 30])  # times the usual one, up to which a pause may be only a delay
+_ROUGHEST = 0.95  # a phone's longest delays are rare, so the median would miss them
 _LONGEST_DROPOUT = 10  # steps; after a longer pause, the phase is anything
 
 
@@ -44,15 +48,17 @@ def _wander(gaps: np.ndarray, due: np.ndarray, lag: int) -> float:
     return float(np.percentile(abs(_spans(gaps, lag) / _spans(due, lag) - 1), 90))
 
 
-def _jitter_and_slack(gaps: np.ndarray, due: np.ndarray) -> tuple[float, float]:
-    (found,) = unevenness(gaps, due, np.array([0, len(gaps)]))
+def _jitter_and_slack(gaps: np.ndarray, due: np.ndarray, share: float = 0.5) -> tuple[float, float]:
+    (found,) = unevenness(gaps, due, np.array([0, len(gaps)]), share)
     jitter, slack = np.where(found > 1e-3 * due.mean(), found, 0).tolist()
     return jitter, slack
 
 
-def _regular(gaps: np.ndarray, step: float, wander: float, filled: float) -> Clock:
+def _regular(
+    gaps: np.ndarray, step: float, wander: float, filled: float, share: float = 0.5
+) -> Clock:
     """At the roundest step that `wander` allows. A wandering clock's nominal rate is very round."""
-    jitter, slack = _jitter_and_slack(gaps, np.full(len(gaps), step))
+    jitter, slack = _jitter_and_slack(gaps, np.full(len(gaps), step), share)
     rough, fine = np.clip([2 * wander, wander * min(1, 400 / len(gaps) + 0.1)], 1e-4, 0.02)
     candidates = [(round(step / unit) * unit, rough) for unit in (DAY, 3600, 60)]
     for digits in range(1, 6):
@@ -78,7 +84,8 @@ def _ticking(gaps: np.ndarray, pauses: np.ndarray, sizes: np.ndarray) -> Clock |
     period = float(pauses[counts <= 4].sum() / counts[counts <= 4].sum())
     errors = abs(pauses / period - counts)[short]
     error = np.percentile(errors, 90)
-    if short.mean() <= 0.5 or error > 0.35 or (2 * error) ** (len(errors) - 1) > 0.01:
+    sparse = np.median(counts) > (_LONGEST_DROPOUT if period >= _FAST else 1)
+    if sparse or error > 0.35 or (2 * error) ** (len(errors) - 1) > 0.01:
         return None
     wander = _wander(pauses[short], counts[short] * period, 64)
     if wander > _MOST_DRIFT * max(1, 64 / len(errors)):
@@ -89,14 +96,26 @@ def _ticking(gaps: np.ndarray, pauses: np.ndarray, sizes: np.ndarray) -> Clock |
     return _regular(gaps, period / size, tolerance, _filled(counts))
 
 
-def _steady_on_average(gaps: np.ndarray, longest: float, most_wander: float) -> Clock | None:
-    """Stamps that are too rough to count steps by, but whose pace holds over many readings."""
-    kept = gaps[gaps <= longest]
-    if len(kept) < max(SURE_READINGS, 0.9 * len(gaps)) or not kept.any():
+def _steady_on_average(
+    gaps: np.ndarray, longest: Sequence[float], most_wander: float = _MOST_DRIFT
+) -> Clock | None:
+    """Stamps that are too rough to count steps by, but whose pace holds over many readings.
+
+    A gap is a dropout beyond one of the `longest`: the one that leaves the steadiest pace.
+    """
+    found = []
+    for limit in longest:
+        kept = gaps[gaps <= limit]
+        if len(kept) >= max(SURE_READINGS, 0.9 * len(gaps)) and kept.any():
+            lag, due = 128 * len(kept) // np.count_nonzero(kept), np.full(len(kept), kept.mean())
+            # Jitter shrinks in step with the lag, and chance only with its root.
+            found.append((min(_wander(kept, due, lag), 2.3 * _wander(kept, due, 4 * lag)), limit))
+    if not found or min(found)[0] > most_wander:
         return None
-    lag = int(128 * len(kept) / np.count_nonzero(kept))
-    wander = _wander(kept, np.full(len(kept), kept.mean()), lag)
-    return _regular(gaps, float(kept.mean()), wander, 1.0) if wander <= most_wander else None
+    wander, limit = min(found)
+    kept = gaps[gaps <= limit]
+    filled = kept.sum() / gaps[gaps <= max(limit, _LONGEST_DROPOUT * kept.mean())].sum()
+    return _regular(gaps, float(kept.mean()), wander, float(filled), _ROUGHEST)
 
 
 def _in_packets(gaps: np.ndarray, seconds: bool) -> Clock | None:
@@ -114,7 +133,7 @@ def _in_packets(gaps: np.ndarray, seconds: bool) -> Clock | None:
         return None
     alike = np.percentile(abs(sizes - np.median(sizes)), 90) <= 1
     found = _ticking(gaps, pauses, sizes) if alike else None
-    return found or _steady_on_average(gaps, 3 * np.median(pauses), _MOST_DRIFT)
+    return found or _steady_on_average(gaps, _PAUSES * np.median(pauses))
 
 
 def _rounded(gaps: np.ndarray, quantum: float, seconds: bool) -> Clock | None:
@@ -126,7 +145,7 @@ def _rounded(gaps: np.ndarray, quantum: float, seconds: bool) -> Clock | None:
     plausible = quantum < 1 or (quantum == 1 and not seconds and len(gaps) > 1000)
     if decimal and plausible and len(gaps) > 100 and mixed > (0.3 if quantum > 1e-3 else 0):
         return _steady_on_average(
-            gaps, middle + 1.5 * quantum, 2.5 / 128 * quantum / gaps.mean().clip(quantum)
+            gaps, [middle + 1.5 * quantum], 2.5 / 128 * quantum / gaps.mean().clip(quantum)
         )
     return None
 
@@ -152,7 +171,10 @@ def _beats(gaps: np.ndarray, values: np.ndarray) -> Clock | None:
         return None
     follows = np.mean(abs(gaps - lengths) < spread / 10) > 0.3
     lag = min(64, len(gaps) // 2)
-    if follows or np.percentile(abs(_spans(gaps, lag) / _spans(abs(lengths), lag) - 1), 25) < 0.03:
+    if (
+        follows
+        or np.percentile(abs(_spans(gaps, lag) / _spans(lengths.clip(1e-9), lag) - 1), 25) < 0.03
+    ):
         return Clock(False, _usual_gap(gaps), *_jitter_and_slack(gaps, lengths), beat=float(beat))
     return None
 
@@ -174,13 +196,14 @@ def clock_of(gaps: np.ndarray, values: np.ndarray | None, seconds: bool) -> Cloc
     # Every gap is a whole number of quanta.
     quantum = np.gcd.reduce(np.round(np.minimum(pauses, 1e12) * 1e6).astype(np.int64)) / 1e6
     counts = pauses / quantum if quantum > 1e-5 else np.full(1, np.inf)
-    on_quanta = Clock(True, float(quantum), filled=_filled(counts))
-    found = (quantum > 1e-5 and _rounded(gaps, quantum, seconds)) or _in_packets(gaps, seconds)
-    if found or np.median(counts) <= 3:
-        return found or on_quanta
-    found = _ticking(pauses, pauses, np.ones(len(pauses), int))
-    found = found or _steady_on_average(gaps, 3 * np.median(pauses), _MOST_DRIFT)
-    whole = quantum == (DAY if seconds else 1)
-    if found or np.median(counts) <= (31 if whole else _LONGEST_DROPOUT):
-        return found or on_quanta
-    return Clock(False, _usual_gap(pauses))
+    found = _rounded(gaps, quantum, seconds) if quantum > 1e-5 else None
+    found = found or _in_packets(gaps, seconds)
+    if not found and np.median(counts) > 3:
+        found = _ticking(pauses, pauses, np.ones(len(pauses), int))
+    fine_stamps = quantum < _FAST and len(pauses) < 0.98 * len(gaps)  # no lattice has such ties
+    if not found and (np.median(counts) > 3 or fine_stamps):
+        found = _steady_on_average(gaps, _PAUSES * np.median(pauses))
+    sparsest = _LONGEST_DROPOUT if quantum >= _FAST else 3
+    if not found and np.median(counts) <= (31 if quantum == (DAY if seconds else 1) else sparsest):
+        found = Clock(True, float(quantum), filled=_filled(counts))
+    return found or Clock(False, _usual_gap(pauses))

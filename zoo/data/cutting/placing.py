@@ -29,11 +29,18 @@ class Placed:
     states: np.ndarray  # of each recording's clock, after its last reading
 
 
-def _sure_clock(signal: Signal, rows: np.ndarray, timeline: Timeline) -> Clock | None:
-    """The regular clock of a stretch, if nearly every step has a reading, and only one."""
-    clock, span = signal.clock(timeline, rows), np.ptp(signal.times[rows])
-    fits = clock.filled > 0.9 and (len(rows) - 1) * clock.step < 1.2 * span + clock.slack
-    return clock if clock.regular and fits else None
+def _sure_clock(signal: Signal, rows: np.ndarray, timeline: Timeline, known: Clock) -> Clock | None:
+    """The regular clock of a stretch, if nearly every step has a reading, and only one.
+
+    It has the `known` step unless it differs from that by more than either's unevenness explains.
+    """
+    own, span = signal.clock(timeline, rows), np.ptp(signal.times[rows])
+    if not (
+        own.regular and own.filled > 0.9 and (len(rows) - 1) * own.step < 1.2 * span + own.slack
+    ):
+        return None
+    doubt = SAME_RATE * known.step + 2 * max(own.slack, known.slack) / len(rows)
+    return replace(own, step=known.step) if abs(own.step - known.step) <= doubt else own
 
 
 def first_states(signal: Signal, known: Clock, timeline: Timeline, until: np.ndarray) -> np.ndarray:
@@ -45,8 +52,8 @@ def first_states(signal: Signal, known: Clock, timeline: Timeline, until: np.nda
         head = starts[owner] + np.arange(sizes[owner])
         if np.mean(abs(np.diff(signal.times[head]) / known.step - 1) < SAME_RATE) > 0.9:
             continue
-        own = _sure_clock(signal, head, timeline)
-        if own and own.ticks_every(known.step):
+        own = _sure_clock(signal, head, timeline, known)
+        if own and own.step == known.step:
             states[owner, [JITTER, SLACK]] = (
                 max(own.jitter, known.jitter),
                 max(own.slack, known.slack),
@@ -78,7 +85,7 @@ def place(
 
 
 def other_clocks(
-    signal: Signal, step: float, timeline: Timeline, at_start: bool = False
+    signal: Signal, known: Clock, timeline: Timeline, at_start: bool = False
 ) -> dict[int, Clock]:
     """By their first rows, the clocks of stretches that surely tick at another step."""
     sizes = np.diff(signal.bounds)
@@ -88,13 +95,11 @@ def other_clocks(
     starts = signal.bounds[owners] + _STRETCH * ragged.positions(counts)
     lengths = np.minimum(sizes[owners], _STRETCH)
     paces = (signal.times[starts + lengths - 1] - signal.times[starts]) / (lengths - 1)
-    odd = np.flatnonzero(abs(paces - step) > SAME_RATE * step)
+    odd = np.flatnonzero(abs(paces - known.step) > SAME_RATE * known.step)
     found = {}
     for index in odd[:: len(odd) // _MOST_STRETCHES + 1]:
-        own = _sure_clock(signal, starts[index] + np.arange(lengths[index]), timeline)
+        own = _sure_clock(signal, starts[index] + np.arange(lengths[index]), timeline, known)
         # A calm heart keeps a pace for a while too, but never so fast or so exactly.
-        if own is None or (own.step >= 0.25 and own.jitter >= own.step / 20):
-            continue
-        if abs(own.step - step) > SAME_RATE * step + 2 * own.slack / lengths[index]:
+        if own and own.step != known.step and (own.step < 0.25 or own.jitter < own.step / 20):
             found[int(starts[index])] = own
     return found

@@ -60,7 +60,7 @@ def one_clock(pool: Pool, name: str, advice: str | None) -> Clock:
     clock = signal.clock(pool.timeline)
     if clock.beat or not clock.step:
         return clock
-    others = other_clocks(signal, clock.step if clock.regular else 0, pool.timeline)
+    others = other_clocks(signal, clock if clock.regular else Clock(False, 0), pool.timeline)
     if not clock.regular and len(others) > 1:  # each stretch may have a clock, though not one
         clock = max(others.values(), key=lambda own: (-own.step, own.slack))
     for row, own in others.items():
@@ -78,7 +78,8 @@ def like_training(pool: Pool, labels: Labels, window: Window) -> Window:
     # A faster signal is averaged down, but a slower one would leave every window part empty.
     for name in [n for n in window.rates if n in window.steady and window.clocks[n].regular]:
         step = max(window.clocks[name].step, 1 / window.rates[name])
-        others = other_clocks(pool.signals[name].readings, step, pool.timeline, at_start=True)
+        known = replace(window.clocks[name], step=step)
+        others = other_clocks(pool.signals[name].readings, known, pool.timeline, at_start=True)
         for row, own in others.items():
             if own.step > step and not _is_skipping(pool, name, row):
                 advice = "Resample it, or give `rates` when cutting the training windows."

@@ -72,8 +72,9 @@ def _regular(
     if not (step := spacing or clock.step):
         return np.zeros(len(signal.times)), None
     fits = clock.ticks_every(step)
-    placed = _on_steps(signal, replace(clock, step=step) if fits else Clock(True, step), timeline)
-    others = [own.step for own in other_clocks(signal, step, timeline).values()]
+    known = replace(clock, step=step) if fits else Clock(True, step)
+    placed = _on_steps(signal, known, timeline)
+    others = [own.step for own in other_clocks(signal, known, timeline).values()]
     if clock.regular and not fits and len(signal.times) - 20 >= len(table.ids) > 2:
         others.append(clock.step)
     elif step >= 1:  # one slow sequence may skip steps, though many that all do have a longer one
