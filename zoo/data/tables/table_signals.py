@@ -9,9 +9,10 @@ import pandas as pd
 
 from zoo.data.categories import Columns, side_by_side
 from zoo.data.cutting.signals import Pool, Signal, check_no_repeated_hour, time_order
-from zoo.data.cutting.timeline import Timeline, time_kind, zone_offsets
+from zoo.data.cutting.timeline import DAY, Timeline, time_kind, zone_offsets
 from zoo.data.tables.measurements import Measured, Table
 from zoo.data.tables.table_file import find_column
+from zoo.data.tables.times import Times
 
 
 def mean_by_place(measured: Sequence[Measured], places: np.ndarray, size: int) -> Columns:
@@ -31,6 +32,8 @@ class TableSignals:
 
     def __init__(self, table: Table, needs_unit: bool) -> None:
         self.table, times = table, table.times
+        if times.utc and times.zone is None and np.nanstd(times.local % (DAY * 1e6)) == 0:
+            times = Times(times.local, times.local, True)  # daily rows keep their dates
         firsts = pd.Series(times.absolute).groupby(table.owners).min()
         firsts = firsts.fillna(firsts.min()).fillna(0).to_numpy()
         timeline = Timeline(times.index_of(firsts)).with_unit(table.layout.time_unit, needs_unit)
