@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from zoo.tasks.calibration import Calibration
+from zoo.tasks.dependence import effective_subjects
 
 ClassWeight = str | dict[object, float] | None
 
@@ -50,9 +51,17 @@ class Task(ABC):
 
     @abstractmethod
     def calibrate(
-        self, outputs: np.ndarray, targets: np.ndarray, priors: np.ndarray
+        self,
+        outputs: np.ndarray,
+        targets: np.ndarray,
+        priors: np.ndarray,
+        subjects: np.ndarray | None = None,
     ) -> Calibration:
-        """Fit to held-out rows. `priors` are the mean targets of all the data."""
+        """Fit to held-out rows. `priors` are the mean targets of all the data.
+
+        One that is to predict new subjects needs the rows' `subjects`, and is shrunk if they are
+        few. Without them it is the closest fit, whose loss compares epochs.
+        """
 
     @abstractmethod
     def estimates(self, outputs: np.ndarray) -> np.ndarray:
@@ -61,6 +70,10 @@ class Task(ABC):
     @abstractmethod
     def outputs_for(self, estimates: np.ndarray) -> np.ndarray:
         """The inverse of `estimates`."""
+
+    def conversion_from(self, other: "Task") -> Calibration:
+        """Turns the estimates of a task that was made from other rows into this one's."""
+        return Calibration.none(self.columns)
 
     def combine(self, estimates: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """One estimate from those of several models, which are (models, rows, columns)."""
@@ -100,6 +113,12 @@ class Task(ABC):
         weights: np.ndarray | None = None,
     ) -> dict[str, np.ndarray]:
         """Every metric, for each row of (samples, rows) `weights`; by default one row of ones."""
+
+    def subjects_behind(
+        self, labels: np.ndarray, decided: np.ndarray, subjects: np.ndarray
+    ) -> dict[str, float]:
+        """How many subjects each metric rests on."""
+        return dict.fromkeys(self.metrics, effective_subjects(subjects))
 
     @abstractmethod
     def frame(self, predictions: np.ndarray) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from zoo.errors import suggest
 from zoo.tasks import scores
 from zoo.tasks.base import ClassWeight, Task, require_labels
 from zoo.tasks.calibration import Calibration, calibrate
+from zoo.tasks.dependence import effective_cases, effective_subjects
 
 LEAST_PROBABILITY = 1e-8
 _FEW_CLASSES = 20
@@ -118,9 +119,16 @@ class Classification(Task):
         return self.outputs_for(np.hstack([1 - head, head]) if head.shape[1] == 1 else head)
 
     def calibrate(
-        self, outputs: np.ndarray, targets: np.ndarray, priors: np.ndarray
+        self,
+        outputs: np.ndarray,
+        targets: np.ndarray,
+        priors: np.ndarray,
+        subjects: np.ndarray | None = None,
     ) -> Calibration:
-        return calibrate(outputs, targets.argmax(axis=1), priors)
+        labels = targets.argmax(axis=1)
+        centred = outputs - outputs.mean(axis=1, keepdims=True)
+        cases = None if subjects is None else effective_cases(centred, labels, subjects)
+        return calibrate(outputs, labels, priors, cases)
 
     def estimates(self, outputs: np.ndarray) -> np.ndarray:
         odds = np.exp(outputs - outputs.max(axis=1, keepdims=True))
@@ -167,6 +175,32 @@ class Classification(Task):
         weights = np.ones((1, len(labels))) if weights is None else weights
         return scores.class_scores(
             self.codes(labels), predictions, self.codes(decided), self.positive, weights
+        )
+
+    def subjects_behind(
+        self, labels: np.ndarray, decided: np.ndarray, subjects: np.ndarray
+    ) -> dict[str, float]:
+        """Recall on 10 positives rests on those 10, however many negatives there are."""
+        true, said = self.codes(labels), self.codes(decided)
+        columns = range(self.columns) if self.positive is None else [self.positive]
+
+        def behind_mean(masks: list[np.ndarray]) -> float:
+            """Of a mean over classes of a score on each one's rows, which may share subjects."""
+            counts = [effective_subjects(subjects[mask]) for mask in masks if mask.any()]
+            apart = len(counts) ** 2 / sum(1 / count for count in counts) if counts else 0.0
+            return min(apart, float(np.count_nonzero(np.bincount(subjects[np.any(masks, 0)]))))
+
+        positives = behind_mean([true == column for column in columns])
+        negatives = behind_mean([true != column for column in columns])
+        return (
+            super().subjects_behind(labels, decided, subjects)
+            | dict.fromkeys(("roc_auc", "auprc", "mcc"), min(positives, negatives))
+            | {
+                "precision": behind_mean([said == column for column in columns]),
+                "recall": positives,
+                "specificity": negatives,
+                "f1": behind_mean([(true == column) | (said == column) for column in columns]),
+            }
         )
 
     def frame(self, predictions: np.ndarray) -> pd.DataFrame:

@@ -69,7 +69,11 @@ class Regression(Task):
         return head
 
     def calibrate(
-        self, outputs: np.ndarray, targets: np.ndarray, priors: np.ndarray
+        self,
+        outputs: np.ndarray,
+        targets: np.ndarray,
+        priors: np.ndarray,
+        subjects: np.ndarray | None = None,
     ) -> Calibration:
         """None is fitted: a few held-out subjects' own levels would shift every prediction."""
         return Calibration(1.0, np.zeros(1), self.error(outputs, targets)[0])
@@ -79,6 +83,10 @@ class Regression(Task):
 
     def outputs_for(self, estimates: np.ndarray) -> np.ndarray:
         return estimates
+
+    def conversion_from(self, other: Task) -> Calibration:
+        at_0, at_1 = (other.predictions(np.array([0.0, 1.0])) - self.centre) / self.scale
+        return Calibration(float(at_1 - at_0), np.array([at_0]))
 
     def combine(self, estimates: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Each is held near the weighted median: beyond the training range, trees are far off."""
