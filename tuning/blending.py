@@ -19,9 +19,10 @@ from zoo.estimators.sequence_estimator import SequenceEstimator
 from zoo.models.registry import specs
 from zoo.storage.model_file import fitted_from
 from zoo.tasks.calibration import Calibration
-from zoo.training.blending import learn_weights, mix
+from zoo.training.blending import converted, learn_weights, mix
 from zoo.training.choices import is_dense
 from zoo.training.fitted import Fitted
+from zoo.training.fitting import errors_from
 from zoo.training.teaching import teach
 from zoo.training.trainer import Run
 
@@ -66,10 +67,9 @@ class Blender:
 
     def __post_init__(self) -> None:
         self.task = self.winner.task_for(self.data)
-        self.held_out = self.data[np.concatenate([test for _, test in self.job.splits])]
-        estimates = {
-            label: np.vstack(outcome.estimates) for label, outcome in self.outcomes.items()
-        }
+        self.rows = np.concatenate([test for _, test in self.job.splits])
+        self.held_out = self.data[self.rows]
+        estimates = {label: self._pooled(outcome) for label, outcome in self.outcomes.items()}
         shares = learn_weights(self.task, list(estimates.values()), self.held_out, self.winner.seed)
         self.weights = {
             label: float(share) for label, share in zip(estimates, shares, strict=True) if share
@@ -77,14 +77,26 @@ class Blender:
         self.estimates = [estimates[label] for label in self.weights]
 
     @cached_property
+    def _conversions(self) -> list[Calibration]:
+        """Each split's models scale numbers by the labels of its own training side."""
+        tasks = (self.winner.task_for(self.data[train]) for train, _ in self.job.splits)
+        return [self.task.conversion_from(task) for task in tasks]
+
+    def _pooled(self, outcome: Outcome) -> np.ndarray:
+        pairs = zip(self._conversions, outcome.estimates, strict=True)
+        return np.vstack([convert(estimates) for convert, estimates in pairs])
+
+    @cached_property
     def _fits(self) -> list[list[Fitted]]:
         """For each part, its model of each split."""
         fits = [list(map(fitted_from, self.outcomes[label].fits)) for label in self.weights]
-        return [[fit for fit in part if isinstance(fit, Fitted)] for part in fits]
+        return [
+            [converted(fit, self.task) for fit in part if isinstance(fit, Fitted)] for part in fits
+        ]
 
     def _mixed(self, splits: slice) -> Fitted:
         parts, shares = [fits[splits] for fits in self._fits], np.array(list(self.weights.values()))
-        return mix(parts, shares, self.estimates, self.held_out)
+        return mix(parts, shares, self.estimates, self.data, self.rows)
 
     @cached_property
     def blend(self) -> Blend:
@@ -104,10 +116,11 @@ class Blender:
         """The best trial's network, taught by the blend; None unless that scores better.
 
         It is judged on the first split's held-out subjects, whom neither it nor its teacher has
-        seen. Only then does it go on learning from all the data.
+        seen, and its intervals come from its errors on them. Only then does it go on
+        learning from all the data.
         """
         best, (train, test) = next(iter(self.outcomes.values())), self.job.splits[0]
-        alone = self._score(np.vstack(best.estimates), self.held_out)
+        alone = self._score(self._pooled(best), self.held_out)
         if (self.blend.validation_score_ or 0) - alone < _WORTH_TEACHING * (1 - alone):
             return None
         start, timed = fitted_from(best.fits[0]), math.isfinite(deadline)
@@ -140,17 +153,14 @@ class Blender:
             typical=start.typical,
             scores=start.scores,
         )
-        score = self._score(fitted.estimates(self.data[test]), self.data[test])
-        if not score > best.scores[0]:
+        estimates = fitted.estimates(self.data[test])
+        score = self._score(estimates, self.data[test])
+        if not score > self._score(self._conversions[0](best.estimates[0]), self.data[test]):
             return None
         lessons(teachers[1:] + teachers[:1], self.data, _FINAL_ROUNDS, deadline, 2)
-        errors = (
-            abs(self.held_out.labels - self.task.predictions(np.vstack(best.estimates))[:, 0])
-            if fitted.errors is not None
-            else None
-        )
+        if fitted.errors is not None:
+            errors = errors_from(self.data, test, self.task.predictions(estimates))
+            fitted = replace(fitted, errors=errors)
         taught = clone(self.winner)
-        taught.fitted_ = replace(
-            fitted, validation_score=score, errors=None if errors is None else np.sort(errors)
-        )
+        taught.fitted_ = replace(fitted, validation_score=score)
         return taught

@@ -23,6 +23,11 @@ def check_modality_name(name: object) -> None:
         raise ValueError(f"A modality's name must be text other than 'static'; got {name!r}.")
 
 
+def check_level(level: float) -> None:
+    if not 0 < level < 1:
+        raise ValueError(f"`level` must be between 0 and 1; got {level}.")
+
+
 def check_count(argument: str, value: object, least: int = 1) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise ValueError(f"`{argument}` must be a whole number, at least {least}; got {value!r}.")

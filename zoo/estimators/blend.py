@@ -1,6 +1,6 @@
 """A weighted mix of models, as `tuning.search` finds it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Self
 
@@ -18,6 +18,7 @@ from zoo.options import Options
 from zoo.tasks.splitting import validation_split
 from zoo.training.blending import mix
 from zoo.training.fitted import Fitted
+from zoo.training.fitting import errors_from, interval_folds
 
 _HELD_OUT = 0.2
 
@@ -69,6 +70,16 @@ class Blend(SequenceEstimator):
     def needs_scores(self, data: Sequences) -> bool:
         return False
 
+    def _fit_parts(
+        self, data: Sequences, rows: np.ndarray, weights: np.ndarray | None
+    ) -> list[Fitted]:
+        fits, own_weights = [], None if weights is None else weights[rows]
+        for estimator in self._estimators():
+            if estimator.takes("intervals"):  # only the mix's errors are kept
+                estimator.set_params(intervals=False)
+            fits.append(estimator.fit(data[rows], sample_weight=own_weights).fitted_)
+        return fits
+
     def fit(
         self,
         X: Sequences,
@@ -85,13 +96,21 @@ class Blend(SequenceEstimator):
         task = self.task_for(data)
         split = validation_split(data, task.strata(data.labels), _HELD_OUT, self.seed)
         train, held_out = split or (np.arange(len(data)),) * 2
-        weights = None if sample_weight is None else np.asarray(sample_weight)[train]
-        fits: Sequence[Fitted] = [
-            e.fit(data[train], sample_weight=weights).fitted_ for e in self._estimators()
-        ]
-        estimates = [fit.estimates(data[held_out]) for fit in fits]
+        weights = None if sample_weight is None else np.asarray(sample_weight)
         shares = np.array([self.weights[label] for label in self.parts])
-        fitted = mix([[fit] for fit in fits], shares, estimates, data[held_out])
+        fits = self._fit_parts(data, train, weights)
+        estimates = [fit.estimates(data[held_out]) for fit in fits]
+        fitted = mix([[fit] for fit in fits], shares, estimates, data, held_out)
+        wants_intervals = task.columns == 1 and self._estimators()[0].recipe().settings.intervals
+        if split and wants_intervals and (folds := interval_folds(data, held_out, self.seed)):
+            mixed = []
+            for others, scored in folds:
+                parts = self._fit_parts(data, others, weights)
+                each = np.array([part.estimates(data[scored]) for part in parts])
+                own_task = parts[0].task  # which scales numbers by the fold's own labels
+                mixed.append(own_task.predictions(own_task.combine(each, shares)))
+            rows = np.concatenate([scored for _, scored in folds])
+            fitted = replace(fitted, errors=errors_from(data, rows, np.vstack(mixed)))
         self.fitted_ = replace(fitted, source=data.source)
         self._remember(data)
         return self

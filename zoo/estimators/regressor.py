@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from zoo.data.sequences import Sequences
+from zoo.errors import check_level
 from zoo.estimators.sequence_estimator import SequenceEstimator
 from zoo.tasks.regression import Regression
 
@@ -25,15 +26,15 @@ class Regressor(RegressorMixin, SequenceEstimator):
     ) -> np.ndarray:
         """(sequences, 2) limits that hold about `level` of new subjects' values.
 
-        The width is that quantile of held-out subjects' errors, and is the same for every row.
+        The width comes from held-out subjects' errors, and is the same for every row. The fewer
+        the subjects, the wider it is.
         """
-        if not 0 < level < 1:
-            raise ValueError(f"`level` must be between 0 and 1; got {level}.")
+        check_level(level)
         predicted, errors = self.predict(X, allow_shift=allow_shift), self.fitted_.errors
         if errors is None:
             raise ValueError("Intervals need held-out errors: fit with a `validation` above 0.")
         if (rank := math.ceil(level * (len(errors) + 1))) > len(errors):
-            raise ValueError(f"{len(errors)} held-out errors are too few for level={level}.")
+            raise ValueError(f"The held-out errors are too few for level={level}.")
         return predicted[:, None] + errors[rank - 1] * np.array([-1, 1])
 
     def score(

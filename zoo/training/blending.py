@@ -8,7 +8,10 @@ from scipy.optimize import minimize
 
 from zoo.data.sequences import Sequences
 from zoo.tasks.base import Task, require_labels
+from zoo.tasks.calibration import Calibration
+from zoo.tasks.dependence import independent_units
 from zoo.training.fitted import Fitted
+from zoo.training.fitting import errors_from
 
 _LEAST_WEIGHT = 0.03
 
@@ -44,14 +47,26 @@ def learn_weights(
     return shares / shares.sum()
 
 
+def converted(fit: Fitted, task: Task) -> Fitted:
+    """The same predictions, from estimates on the scale of `task` in place of the fit's own."""
+    convert = task.conversion_from(fit.task)
+
+    def then_converted(own: Calibration) -> Calibration:
+        return replace(own, slope=convert.slope * own.slope, offsets=convert(own.offsets))
+
+    members = [replace(one, calibration=then_converted(one.calibration)) for one in fit.members]
+    return replace(fit, task=task, members=members)
+
+
 def mix(
     parts: Sequence[Sequence[Fitted]],
     shares: np.ndarray,
     estimates: Sequence[np.ndarray],
-    held_out: Sequences,
+    data: Sequences,
+    held_out: np.ndarray,
 ) -> Fitted:
-    """A part is one model's fits, such as one for each fold; `estimates` are its for `held_out`."""
-    task, labels = parts[0][0].task, require_labels(held_out.labels)
+    """A part is one model's fits, such as one for each fold; its `estimates` are of `held_out`."""
+    task, labels = parts[0][0].task, require_labels(data.labels)[held_out]
     members = [
         replace(member, weight=float(share) / len(fits) / len(fit.members))
         for fits, share in zip(parts, shares, strict=True)
@@ -60,15 +75,14 @@ def mix(
     ]
     outputs = task.outputs_for(task.combine(np.array(estimates), shares))
     targets = task.targets(labels)
-    calibration = task.calibrate(outputs, targets, targets.mean(axis=0))
+    priors = task.targets(data.labels).mean(axis=0)
+    calibration = task.calibrate(outputs, targets, priors, independent_units(data)[held_out])
     predictions = task.predictions(task.estimates(calibration(outputs)))
     return replace(
         parts[0][0],
         members=members,
         calibration=calibration,
         threshold=task.threshold(labels, predictions),
-        errors=np.sort(abs(labels.astype(float) - predictions[:, 0]))
-        if task.columns == 1
-        else None,
+        errors=errors_from(data, held_out, predictions) if task.columns == 1 else None,
         validation_score=task.score(labels, predictions),
     )

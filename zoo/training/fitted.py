@@ -35,7 +35,7 @@ class Fitted:
     typical: dict[str, Scaler]  # of each modality's raw channels, and "static"
     calibration: Calibration | None = None  # of the members' mean
     threshold: float | None = None
-    errors: np.ndarray | None = None  # sorted sizes of held-out subjects' errors
+    errors: np.ndarray | None = None  # evenly spaced quantiles of a new subject's absolute error
     validation_score: float | None = None
     scores: dict[str, float] | None = None
     source: str | None = None

@@ -12,6 +12,8 @@ from zoo.models.registry import build
 from zoo.options import Options
 from zoo.tasks.base import Task, require_labels
 from zoo.tasks.calibration import Calibration
+from zoo.tasks.dependence import independent_units
+from zoo.tasks.expected_errors import expected_errors
 from zoo.tasks.folds import Split
 from zoo.tasks.splitting import make_folds, one_subject, validation_split
 from zoo.training.choices import choose_inputs, network_options
@@ -128,7 +130,8 @@ def fit_member(
     checked = validation or examples
     outputs, calibration = learner.outputs(checked.data), Calibration.none(task.columns)
     if (settings.calibrate and split) or not getattr(learner, "gives_probabilities", True):
-        calibration = task.calibrate(outputs, checked.targets, training.priors)
+        units = independent_units(examples.data)[split[1] if split else slice(None)]
+        calibration = task.calibrate(outputs, checked.targets, training.priors, units)
     # A baseline has no early stopping to hold rows back for; but members must differ.
     if (
         isinstance(learner, Baseline)
@@ -142,24 +145,31 @@ def fit_member(
     return member, task.estimates(calibration(outputs))
 
 
-def _held_out_errors(
+def interval_folds(data: Sequences, held_out: np.ndarray, seed: int | None) -> list[Split]:
+    """Folds that give everyone's errors; none if the `held_out` rows have enough subjects."""
+    subjects = data.subject_numbers()
+    if len(np.unique(subjects[held_out])) >= _ENOUGH_FOR_INTERVALS:
+        return []
+    count = _INTERVAL_FOLDS if one_subject(data) else min(_INTERVAL_FOLDS, subjects.max() + 1)
+    return make_folds(data, None, count, seed)
+
+
+def errors_from(data: Sequences, rows: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+    """`Fitted.errors`, from a regressor's predictions for `rows` that it wasn't trained on."""
+    errors = require_labels(data.labels)[rows].astype(float) - predictions[:, 0]
+    return expected_errors(errors, independent_units(data)[rows])
+
+
+def _expected_errors(
     training: Training, rows: np.ndarray, predictions: np.ndarray, run: Run, start: Network | None
 ) -> np.ndarray:
-    """The sizes of held-out errors. Where the validation subjects are few, folds add everyone's."""
-    data, task = training.examples.data, training.task
-    subjects = data.subject_numbers()
-    few = len(np.unique(subjects[rows])) < _ENOUGH_FOR_INTERVALS
-    if (
-        few
-        and training.recipe.settings.intervals
-        and (subjects.max() + 1 >= _INTERVAL_FOLDS or one_subject(data))
-    ):
-        splits = make_folds(data, None, _INTERVAL_FOLDS, run.seed)
+    data = training.examples.data
+    if training.recipe.settings.intervals and (splits := interval_folds(data, rows, run.seed)):
         quiet = replace(run, callbacks=())
         estimates = [fit_member(training, split, quiet, start, refit=False)[1] for split in splits]
         rows = np.concatenate([test for _, test in splits])
-        predictions = task.predictions(np.vstack(estimates))
-    return np.sort(abs(training.labels[rows].astype(float) - predictions[:, 0]))
+        predictions = training.task.predictions(np.vstack(estimates))
+    return errors_from(data, rows, predictions)
 
 
 def typical_values(data: Sequences, robust: bool) -> dict[str, Scaler]:
@@ -200,7 +210,7 @@ def fit_prepared(
         [member for member, _ in results],
         start.typical if start else typical_values(data, recipe.settings.scaling == "robust"),
         threshold=task.threshold(labels, predictions, training.stands_for[rows]),
-        errors=_held_out_errors(training, rows, predictions, run, networks[0])
+        errors=_expected_errors(training, rows, predictions, run, networks[0])
         if regresses and held_out
         else None,
         validation_score=task.score(labels, predictions) if held_out else None,
