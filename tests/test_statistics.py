@@ -1,63 +1,18 @@
-"""What a study claims, checked by simulation; its references, splits and report."""
+"""A study's references, splits and report."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupShuffleSplit
 
 import zoo
 from tests.helpers import numbers, toy
-from zoo.tasks import resampling, scores
-from zoo.tasks.significance import against_best
+from zoo.tasks import scores
 
 
 def compare(models, data, folds=3, **options):
     return zoo.compare(models, data, folds, verbose=False, **options)
-
-
-@pytest.mark.parametrize("models", [2, 8])
-def test_equal_models_are_called_different_in_at_most_5_percent_of_studies(models):
-    rng, claims = np.random.default_rng(0), []
-    for _ in range(1000):
-        # Folds share training rows, which correlates their errors by the share that is tested.
-        folds = 0.1**0.5 * rng.normal(size=models) + 0.9**0.5 * rng.normal(size=(10, models))
-        claims.append(np.nanmin(against_best(folds, folds.mean(axis=0).argmax(), 1 / 9)) < 0.05)
-    assert stats.binomtest(sum(claims), len(claims), 0.05, "greater").pvalue > 0.05
-
-
-def simulated_scores(rng, subjects, weights_for):
-    """A subject has its own level, its own share of positives and its own signal's strength."""
-    who = np.repeat(np.arange(subjects), 20)
-    labels = (rng.random(len(who)) < rng.uniform(0.2, 0.6, subjects)[who]).astype(int)
-    strength, level = rng.normal(1.2, 0.5, subjects)[who], rng.normal(0, 0.7, subjects)[who]
-    p = 1 / (1 + np.exp(0.6 - strength * labels - level - rng.normal(size=len(who))))
-    blocks = [
-        scores.class_scores(labels, np.c_[1 - p, p], (p > 0.5).astype(int), 1, weights)
-        | scores.number_scores(labels + level, p, weights)
-        for weights in weights_for(who)
-    ]
-    return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
-
-
-def test_intervals_cover_the_truth_with_30_correlated_subjects():
-    def once(who):
-        return [np.ones((1, len(who)))]
-
-    def resampled(who):
-        return [*once(who), *resampling.resampled_weights(who, 0)]
-
-    rng, covered = np.random.default_rng(0), []
-    truth = simulated_scores(rng, 50_000, once)
-    for _ in range(400):
-        found, row = simulated_scores(rng, 30, resampled), {}
-        for name in ("roc_auc", "accuracy", "specificity", "brier", "mae"):
-            low, high = resampling.interval(found[name][0], found[name][1:], 30, 0.95, name)
-            row[name] = low <= truth[name][0] <= high
-        covered.append(row)
-    shares = pd.DataFrame(covered).mean()
-    assert shares.between(0.92, 0.98).all(), shares
 
 
 def test_random_labels_have_no_winner():

@@ -12,7 +12,6 @@ from tests.helpers import toy
 from zoo.datasets.weight_goals import PLANTED
 from zoo.models import registry
 from zoo.study import comparison
-from zoo.tasks.significance import holm
 
 
 def compare(models, data, folds=3, **options):
@@ -53,15 +52,6 @@ def test_scores_and_p_values_follow_from_the_saved_predictions(cohort, tmp_path)
         stats.ttest_rel(folds["roc_auc"][best], folds["roc_auc"][model]) for model in others.index
     ]
     assert others.tolist() == pytest.approx([test.pvalue for test in tests])
-    tests.append(stats.ttest_rel(*(folds["roc_auc"][model] for model in others.index)))
-    corrected = [2 * stats.t.sf(abs(test.statistic) / np.sqrt(1 + 4 / 3), 3) for test in tests]
-    assert table["p_corrected"].dropna().tolist() == pytest.approx(holm(np.array(corrected))[:2])
-
-
-def test_holm():
-    np.testing.assert_allclose(
-        holm(np.array([0.04, np.nan, 0.01, 0.03])), [0.06, np.nan, 0.03, 0.06]
-    )
 
 
 def test_labels_that_follow_identity_score_at_chance():

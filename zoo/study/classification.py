@@ -16,7 +16,7 @@ from zoo.models.registry import specs
 from zoo.report.html import Section
 from zoo.study.design import Design
 from zoo.study.fold_work import Record
-from zoo.study.sequence_result import SequenceResult
+from zoo.study.sequence_result import HeldOut, SequenceResult
 from zoo.tasks.classification import Classification
 from zoo.tasks.significance import paired_p
 
@@ -53,10 +53,8 @@ class ClassificationResult(SequenceResult):
             record["predictions"], self.task.threshold(self._labels[test], record["predictions"])
         )
 
-    def _rows(
-        self, key: dict[str, object], test: np.ndarray, predictions: np.ndarray, decided: np.ndarray
-    ) -> pd.DataFrame:
-        frame = super()._rows(key, test, predictions, decided)
+    def _rows(self, key: dict[str, object], held_out: HeldOut) -> pd.DataFrame:
+        frame, predictions = super()._rows(key, held_out), held_out.predictions
         if self.task.positive is not None:
             frame.insert(frame.shape[1] - 2, "probability", predictions[:, self.task.positive])
         return frame
@@ -106,7 +104,8 @@ class ClassificationResult(SequenceResult):
     ) -> pd.DataFrame:
         """Counts of correct and missed sequences by size of a static feature (Figure 7)."""
         check_choice("static feature", feature, self.data.static_names)
-        rows, predictions, _ = self._held_out[self._model(model)]
+        held_out = self._held_out[self._model(model)]
+        rows, predictions = held_out.rows, held_out.predictions
         labels = self.task.codes(self._labels[rows])
         said = self.task.codes(self.task.decide(predictions, threshold))
         names = ["correct", *(f"missed {name}" for name in self.classes)]

@@ -10,7 +10,7 @@ from scipy.stats import kendalltau
 from sklearn.base import BaseEstimator, clone
 
 from zoo.data.pairs import Pairs
-from zoo.data.sequences import Sequences
+from zoo.data.sequences import Sequences, as_sequences
 from zoo.estimators.base import OptionsEstimator
 from zoo.estimators.explanation import importance_of
 from zoo.estimators.rule import FeatureRule
@@ -27,6 +27,7 @@ from zoo.training.network import Network
 Record = dict[str, Any]  # one model's plain results in one fold, as they are stored
 _TOURNAMENT = 60  # recordings among which cyclic triples are counted
 _EXPLAINED = 100  # sequences in a whole study
+_LEVEL_SEQUENCES = 2000  # the same for each fold, whose mean prediction is its model's level
 
 
 @dataclass(frozen=True)
@@ -119,6 +120,9 @@ def _predict(
         record |= _details(ours.fitted_, test, work.fold_count)
     if not np.isfinite(record["predictions"]).all():
         raise FloatingPointError("Its predictions are not finite.")
+    if task.columns == 1:
+        sample = work.data[:: len(work.data) // _LEVEL_SEQUENCES + 1]
+        record["level"] = float(predict(as_sequences(sample)).mean())
     return record | {"worth": _worth(predict, test, task, record["predictions"])}
 
 

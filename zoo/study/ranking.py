@@ -16,6 +16,7 @@ from zoo.study.design import Design
 from zoo.study.fold_work import Record
 from zoo.study.references import CHANCE, RULE
 from zoo.study.result import Result, Scores
+from zoo.tasks.dependence import effective_subjects
 from zoo.tasks.scores import pair_accuracy
 
 
@@ -75,6 +76,10 @@ class RankingResult(Result):
         )
         with np.errstate(invalid="ignore"):
             return {"pair_accuracy": weights @ correct / (weights @ count)}
+
+    def _subjects_behind(self, model: str) -> dict[str, float]:
+        scored = np.unique(self.predictions["pair"])
+        return {"pair_accuracy": effective_subjects(self._units[scored])}
 
     def _rules(self) -> pd.Series:
         return self.runs["rule"].value_counts()

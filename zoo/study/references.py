@@ -7,6 +7,7 @@ from zoo.data.sequences import Sequences
 from zoo.kernels.features import SUMMARIES
 from zoo.study.fold_work import Record, prediction_record
 from zoo.tasks.base import Task, require_labels
+from zoo.tasks.dependence import independent_units
 from zoo.tasks.folds import Split
 from zoo.tasks.splitting import times_of
 from zoo.transforms.preparation import Preparation
@@ -32,7 +33,7 @@ def _single_features(data: Sequences) -> tuple[np.ndarray, list[str]]:
 
 
 def _best_feature(
-    table: np.ndarray, targets: np.ndarray, train: np.ndarray, task: Task
+    table: np.ndarray, targets: np.ndarray, units: np.ndarray, train: np.ndarray, task: Task
 ) -> tuple[np.ndarray, int]:
     """Estimates for every row, from the line through the feature that explains the most."""
     rows = train[:: len(train) // _MOST_ROWS + 1]
@@ -42,7 +43,8 @@ def _best_feature(
     best = int((np.square(products).sum(axis=1) / squares).argmax())
     chosen = Scaler.fit(table[rows][:, [best]], robust=True).filled(table[:, [best]]).astype(float)
     outputs = centre + (chosen - chosen[rows].mean()) * products[best] / squares[best]
-    return task.estimates(task.calibrate(outputs[rows], targets[rows], centre)(outputs)), best
+    calibration = task.calibrate(outputs[rows], targets[rows], centre, units[rows])
+    return task.estimates(calibration(outputs)), best
 
 
 def _earlier(data: Sequences, targets: np.ndarray) -> dict[str, np.ndarray]:
@@ -69,6 +71,7 @@ def reference_records(
     targets = task.targets(data.labels)
     classifies = task.columns > 1
     table, names = _single_features(data)
+    units = independent_units(data)
     history = _earlier(data, targets) if earlier_labels else {}
     # Priors that changed from fold to fold would rank the pooled rows worse than chance.
     steady = np.mean([targets[train].mean(axis=0, dtype=float) for train, _ in splits], axis=0)
@@ -76,7 +79,7 @@ def reference_records(
     for train, test in splits:
         priors = steady if classifies else targets[train].mean(axis=0, dtype=float)
         estimates = {CHANCE if classifies else MEAN: np.tile(priors, (len(data), 1))}
-        estimates[RULE], best = _best_feature(table, targets, train, task)
+        estimates[RULE], best = _best_feature(table, targets, units, train, task)
         for name, values in history.items():
             values = values + _DOUBT * classifies * (priors - values)
             estimates[name] = np.where(np.isnan(values), priors, values)
@@ -89,6 +92,8 @@ def reference_records(
             fold[name] = prediction_record(
                 task, predictions[test], task.decide(predictions[test], threshold)
             )
+            if not classifies:
+                fold[name]["level"] = float(predictions.mean())
         fold[RULE]["rule"] = names[best]
         records.append(fold)
     return records

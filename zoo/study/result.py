@@ -3,15 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from zoo.datasets.sources import is_simulated
-from zoo.errors import check_choice
+from zoo.errors import check_choice, check_level
 from zoo.files import PathLike
 from zoo.report import html, latex
 from zoo.report.folder import TITLE, write_report
@@ -20,10 +19,13 @@ from zoo.study.conclusion import conclusion_of
 from zoo.study.design import Design
 from zoo.study.fold_work import Record
 from zoo.tasks import resampling
+from zoo.tasks.evening import take_turns
+from zoo.tasks.resampling import Resampled
 from zoo.tasks.scores import LOWER_IS_BETTER, METRIC_NAMES
-from zoo.tasks.significance import against_best, holm, paired_p
+from zoo.tasks.significance import holm, p_above_zero, paired_p
 
 _TIME_BLOCKS = 20  # stand in for subjects where only one is scored
+_FIXED_BY_CHANCE = ("roc_auc", "pair_accuracy", "recall", "specificity", "mcc")  # for any subjects
 Scores = dict[str, np.ndarray]
 
 
@@ -31,9 +33,9 @@ class Result(ABC):
     """Attributes: `table` (a row a model), `folds` (a row a model and fold), and `predictions`.
 
     `table` ends with the `references`, the simple predictions that a model has to beat. For models,
-    `p_plain` is a paired t-test of the first metric against the best model's, and `p_corrected` is
-    Nadeau and Bengio's test, with Holm's adjustment over all pairs. `p_references` tests whether a
-    model beats every reference, by resampling subjects.
+    `p_corrected` tests the first metric against the best model's by resampling subjects, with
+    Holm's adjustment over all pairs, and `p_plain` is the paper's paired t-test over folds.
+    `p_references` tests whether a model beats every reference, also by resampling subjects.
     """
 
     predictions: pd.DataFrame
@@ -78,15 +80,19 @@ class Result(ABC):
     def _weighted_scores(self, model: str, weights: np.ndarray) -> Scores:
         """Every metric of the pooled predictions, for (samples, rows of the data) weights."""
 
+    @abstractmethod
+    def _subjects_behind(self, model: str) -> dict[str, float]:
+        """How many of the `_units` each metric rests on."""
+
     @cached_property
-    def _units(self) -> tuple[np.ndarray, int]:
-        """For each row of the data, the subject that is resampled; and how many are scored."""
+    def _units(self) -> np.ndarray:
+        """For each row of the data, the subject that is resampled."""
         scored = np.unique(np.concatenate([test for _, test in self.design.splits]))
         units = np.zeros(len(self.data), int)
         units[scored] = pd.factorize(self.data.subject_numbers()[scored])[0]
         if not units.any():
             units[scored] = np.arange(len(scored)) * min(_TIME_BLOCKS, len(scored)) // len(scored)
-        return units, int(units.max()) + 1
+        return units
 
     @cached_property
     def _estimates(self) -> dict[str, Scores]:
@@ -96,67 +102,71 @@ class Result(ABC):
         }
 
     @cached_property
-    def _resamples(self) -> dict[str, Scores]:
+    def _resampled(self) -> dict[str, dict[str, Resampled]]:
+        """By model and metric."""
         blocks = [
             {model: self._weighted_scores(model, weights) for model in self._estimates}
-            for weights in resampling.resampled_weights(self._units[0], self.design.seed)
+            for weights in resampling.resampled_weights(self._units, self.design.seed)
         ]
         return {
             model: {
-                metric: np.concatenate([block[model][metric] for block in blocks])
-                for metric in self.metrics
+                metric: Resampled(
+                    metric,
+                    float(scores[metric][0]),
+                    np.concatenate([block[model][metric] for block in blocks]),
+                    subjects,
+                )
+                for metric, subjects in self._subjects_behind(model).items()
             }
-            for model in self._estimates
+            for model, scores in self._estimates.items()
         }
-
-    def _gap(self, first: str, second: str, metric: str) -> tuple[float, np.ndarray]:
-        estimate, samples = (
-            scores[first][metric] - scores[second][metric]
-            for scores in (self._estimates, self._resamples)
-        )
-        return float(estimate[0]), samples
-
-    def _p_better(self, first: str, second: str) -> float:
-        """One-sided. The folds' models share training rows, which can double the variance."""
-        (gain, samples), count = self._gap(first, second, self.metrics[0]), self._units[1]
-        error = resampling.standard_error(samples, count) * np.sqrt(1 + (self.fold_count > 1))
-        return float(stats.t.sf(self._sign * gain / max(error, 1e-12), count - 1))
 
     def fold_scores(self) -> pd.DataFrame:
         """The first metric, as (folds, models)."""
         return self.folds.pivot(index="fold", columns="model", values=self.metrics[0])
 
+    def _fold_gaps(self, first: str, second: str) -> np.ndarray:
+        """None where scores are pooled."""
+        if self.pooled:
+            return np.zeros(0)
+        scores = self.fold_scores()
+        return (scores[first] - scores[second]).dropna().to_numpy()
+
+    def _gain(self, first: str, second: str) -> Resampled:
+        """In the first metric, and positive if `first` is better."""
+        ours, theirs = (self._resampled[model][self.metrics[0]] for model in (first, second))
+        return theirs - ours if self._sign < 0 else ours - theirs
+
+    def _p_better(self, first: str, second: str) -> float:
+        fold_gains = self._sign * self._fold_gaps(first, second)
+        return p_above_zero(self._gain(first, second), fold_gains, self.fold_count > 1)
+
+    @cached_property
+    def _inflations(self) -> dict[str, float]:
+        """Of each row's variances. Only what learns from the other folds' subjects has any."""
+        learners = [*self.models, references.RULE] if take_turns(self.design.splits) else []
+        return dict.fromkeys(self._resampled, 1.0) | {
+            model: resampling.inflation_near_chance(self._gain(model, self.references[0]))
+            for model in learners
+        }
+
+    def _p_different(self, first: str, second: str) -> float:
+        return 2 * min(self._p_better(first, second), self._p_better(second, first))
+
     def _add_p_values(self) -> None:
         table, models, others = self.table, self.models, [m for m in self.models if m != self.best]
-        if self.pooled:
-            pairs = list(combinations(models, 2))
-            plain = np.array([2 * min(p := self._p_better(*pair), 1 - p) for pair in pairs])
-            mine = [self.best in pair for pair in pairs]
-            table["p_plain"] = pd.Series(plain[mine], others, float)
-            table["p_corrected"] = pd.Series(holm(plain)[mine], others, float)
-        else:
-            scores = self.fold_scores()[models]
-            table["p_plain"] = pd.Series(
-                {m: paired_p((scores[self.best] - scores[m]).dropna().to_numpy()) for m in others},
-                dtype=float,
-            )
-            corrected = against_best(
-                scores.to_numpy(), models.index(self.best), self.design.test_to_train
-            )
-            table["p_corrected"] = pd.Series(corrected, models)
+        # The best was chosen by these same scores, so any pair could have been the one tested.
+        pairs = list(combinations(models, 2))
+        each = np.array([self._p_different(*pair) for pair in pairs])
+        with_best = [self.best in pair for pair in pairs]
+        over_folds = [paired_p(self._fold_gaps(self.best, other)) for other in others]
+        table["p_plain"] = pd.Series(each[with_best] if self.pooled else over_folds, others, float)
+        table["p_corrected"] = pd.Series(holm(each)[with_best], others, float)
         raw = pd.DataFrame(
             {r: [self._p_better(m, r) for m in models] for r in self.references}, models
         )
         self._p_by_reference = raw.apply(lambda p_values: holm(p_values.to_numpy()))
         table["p_references"] = self._p_by_reference.max(axis="columns", skipna=False)
-
-    def _interval_rows(
-        self, estimate: float, samples: np.ndarray, level: float, scale: str | None
-    ) -> dict[str, float]:
-        if not 0 < level < 1:
-            raise ValueError(f"`level` must be between 0 and 1; got {level}.")
-        low, high = resampling.interval(estimate, samples, self._units[1], level, scale)
-        return {"estimate": estimate, "low": low, "high": high}
 
     def intervals(self, level: float = 0.95) -> pd.DataFrame:
         """Each score of the pooled held-out predictions, with an interval from resampling subjects.
@@ -164,23 +174,28 @@ class Result(ABC):
         It is an interval for what these fitted models score on new subjects like these. It doesn't
         cover how much another training set or seed would change the models.
         """
-        return pd.DataFrame(
-            {"model": model, "metric": metric}
-            | self._interval_rows(
-                float(scores[metric][0]), self._resamples[model][metric], level, metric
-            )
-            for model, scores in self._estimates.items()
-            for metric in self.metrics
-        )
+        check_level(level)
+        rows = []
+        for model, metric in product(self._resampled, self.metrics):
+            score = self._resampled[model][metric]
+            low, high = resampling.interval(score, level, self._inflations[model])
+            if model == references.CHANCE and metric in _FIXED_BY_CHANCE:
+                low = high = score.estimate
+            limits = {"estimate": score.estimate, "low": low, "high": high}
+            rows.append({"model": model, "metric": metric} | limits)
+        return pd.DataFrame(rows)
 
     def differences(self, level: float = 0.95) -> pd.DataFrame:
         """As `intervals`, for `model` less `other` on the same subjects; not adjusted."""
-        return pd.DataFrame(
-            {"model": first, "other": second, "metric": metric}
-            | self._interval_rows(*self._gap(first, second, metric), level, None)
-            for first, second in combinations(self._estimates, 2)
-            for metric in self.metrics
-        )
+        check_level(level)
+        rows = []
+        for (model, other), metric in product(combinations(self._resampled, 2), self.metrics):
+            first, second = self._resampled[model][metric], self._resampled[other][metric]
+            inflation = max(self._inflations[model], self._inflations[other])
+            low, high = resampling.difference_interval(first, second, level, inflation)
+            limits = {"estimate": first.estimate - second.estimate, "low": low, "high": high}
+            rows.append({"model": model, "other": other, "metric": metric} | limits)
+        return pd.DataFrame(rows)
 
     def _groups_by(self, feature: str, bins: int | Sequence[float]) -> pd.Series:
         check_choice("feature", feature, ["subject"])
@@ -238,18 +253,17 @@ class Result(ABC):
     def methods(self) -> str:
         """A paragraph for a paper, from this study's own settings."""
         chosen = ", ".join(f"{rule} in {count}" for rule, count in self._rules().items())
-        test = (
-            "Scores are of the pooled predictions, and models were compared by resampling subjects"
-            if self.pooled
-            else (
-                "Scores are means over folds, and models were compared by Nadeau "
-                "and Bengio's corrected t-test"
-            )
-        )
+        scores = "of the pooled predictions" if self.pooled else "means over folds"
+        test = "Models were compared by a paired t-test with a bootstrap error from whole subjects"
+        if self.fold_count > 1:
+            test += ", whose variance was doubled because folds share training rows"
+        if not self.pooled:
+            test += " and increased by any further variance between folds"
         return (
             f"{self.design.paragraph()} References: {', '.join(self.references)}; the single "
-            f"feature was {chosen} of the folds. {test}, with Holm's adjustment over all pairs. "
-            "Intervals are Student's t with a bootstrap error, from resampling whole subjects."
+            f"feature was {chosen} of the folds. Scores are {scores}. {test}, with Holm's "
+            "adjustment over all pairs. Intervals use the same bootstrap: Clopper and Pearson's "
+            "at the effective sample size for bounded scores, and Student's t for the others."
         )
 
     def summary(self) -> pd.DataFrame:
@@ -316,10 +330,12 @@ class Result(ABC):
             if self.pooled
             else "Scores are means ± standard deviations over folds."
         )
+        plain = "the same, unadjusted" if self.pooled else "a plain t-test over the folds"
         note = (
-            f"{task} {scores} The last {len(self.references)} rows are references. p is a paired "
-            f"test against {self.best}; the corrected one allows for overlapping training sets "
-            "and several comparisons. p references tests whether a model beats every reference."
+            f"{task} {scores} The last {len(self.references)} rows are references. p corrected "
+            f"tests against {self.best} by resampling subjects, and allows for overlapping "
+            f"training sets and several comparisons; p is {plain}. p references tests whether a "
+            "model beats every reference."
         )
         coverage = (
             "Scores of the pooled predictions, with 95% intervals from resampling subjects. They "

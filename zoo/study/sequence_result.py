@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -23,12 +23,22 @@ from zoo.study.preferred import can_prefer, preferred_inputs
 from zoo.study.references import RULE
 from zoo.study.result import Result, Scores
 from zoo.tasks.base import Task, require_labels
+from zoo.tasks.evening import take_turns
 from zoo.tasks.scores import METRIC_NAMES
 
 
 class Search(Protocol):
     best: SequenceEstimator
     trials: pd.DataFrame
+
+
+class HeldOut(NamedTuple):
+    """One model's results for rows of the data."""
+
+    rows: np.ndarray
+    predictions: np.ndarray
+    decided: np.ndarray
+    levels: np.ndarray  # of the regressor that predicted each row, where folds take turns; else 0
 
 
 class SequenceResult(Result):
@@ -45,9 +55,10 @@ class SequenceResult(Result):
     ) -> None:
         self.task, self.data, self._labels = task, data, require_labels(data.labels)
         self.plans: dict[str, Plan] = {}
-        self._held_out: dict[str, tuple[np.ndarray, ...]] = {}  # rows, predictions, decisions
+        self._held_out: dict[str, HeldOut] = {}
         self._chosen = pd.Series([fold[RULE]["rule"] for fold in records]).value_counts()
         rows, frames, extras = [], [], {"worth": [], "importance": [], "trials": []}  # type: ignore[var-annotated]
+        rotates = take_turns(design.splits)
         for model in records[0]:
             parts = []
             for fold, (_, test) in enumerate(design.splits):
@@ -55,12 +66,12 @@ class SequenceResult(Result):
                 rows.append({**key, **record})
                 if "error" in record:
                     continue
-                parts.append((test, record["predictions"], self._decided(record, test, design)))
-                rows[-1] |= {
-                    name: value[0]
-                    for name, value in task.scores(self._labels[test], *parts[-1][1:]).items()
-                }
-                frames.append(self._rows(key, *parts[-1]))
+                decided = self._decided(record, test, design)
+                levels = np.full(len(test), record.get("level", 0.0) if rotates else 0.0)
+                parts.append(HeldOut(test, record["predictions"], decided, levels))
+                scores = self._scores(parts[-1], None)
+                rows[-1] |= {name: value[0] for name, value in scores.items()}
+                frames.append(self._rows(key, parts[-1]))
                 worth = {"modality": list(record["worth"]), "lost": list(record["worth"].values())}
                 for name, columns in (
                     ("worth", worth),
@@ -79,7 +90,7 @@ class SequenceResult(Result):
                 ):
                     self.plans[model] = plan(options)
             if parts:
-                self._held_out[model] = tuple(map(np.concatenate, zip(*parts, strict=True)))
+                self._held_out[model] = HeldOut(*map(np.concatenate, zip(*parts, strict=True)))
         every = pd.concat(frames, ignore_index=True)
         is_model = every["model"].isin(design.settings)
         self.predictions = every[is_model]
@@ -98,36 +109,41 @@ class SequenceResult(Result):
     @abstractmethod
     def _sections(self, feature: str | None) -> list[Section]: ...
 
-    def _rows(
-        self, key: dict[str, object], test: np.ndarray, predictions: np.ndarray, decided: np.ndarray
-    ) -> pd.DataFrame:
-        data, columns = self.data, {**key, "row": test, "id": self.data.ids[test]}
+    def _rows(self, key: dict[str, object], held_out: HeldOut) -> pd.DataFrame:
+        data, test = self.data, held_out.rows
+        columns = {**key, "row": test, "id": data.ids[test]}
         columns |= {
             name: values[test]
             for name, values in (("group", data.groups), ("end", data.ends))
             if values is not None
         }
-        frame = pd.DataFrame(columns | {"label": self._labels[test], "predicted": decided})
-        return frame.join(self.task.frame(predictions))
+        frame = pd.DataFrame(columns | {"label": self._labels[test], "predicted": held_out.decided})
+        return frame.join(self.task.frame(held_out.predictions))
 
-    def _scores(self, model: str, chosen: np.ndarray | slice, weights: np.ndarray | None) -> Scores:
-        rows, predictions, decided = (
-            part[chosen] for part in self._held_out.get(model, [np.zeros(0, int)] * 3)
-        )
-        if not len(rows):
-            return dict.fromkeys(
-                self.task.metrics, np.full(1 if weights is None else len(weights), np.nan)
-            )
-        return self.task.scores(
-            self._labels[rows], predictions, decided, None if weights is None else weights.T[rows].T
-        )
+    def _scores(self, held_out: HeldOut, weights: np.ndarray | None) -> Scores:
+        labels = self._labels[held_out.rows]
+        return self.task.scores(labels, held_out.predictions, held_out.decided, weights)
+
+    def _no_scores(self, count: int) -> Scores:
+        return dict.fromkeys(self.task.metrics, np.full(count, np.nan))
 
     def _weighted_scores(self, model: str, weights: np.ndarray) -> Scores:
-        return self._scores(model, slice(None), weights)
+        if (held_out := self._held_out.get(model)) is None:
+            return self._no_scores(len(weights))
+        return self._scores(held_out, weights.T[held_out.rows].T)
 
     def _scores_of_rows(self, model: str, rows: np.ndarray) -> Scores:
-        held_out = self._held_out.get(model, (np.zeros(0, int),))[0]
-        return self._scores(model, np.flatnonzero(np.isin(held_out, rows, kind="table")), None)
+        if (held_out := self._held_out.get(model)) is None:
+            return self._no_scores(1)
+        if not (chosen := np.isin(held_out.rows, rows, kind="table")).any():
+            return self._no_scores(1)
+        return self._scores(HeldOut(*(part[chosen] for part in held_out)), None)
+
+    def _subjects_behind(self, model: str) -> dict[str, float]:
+        if (held_out := self._held_out.get(model)) is None:
+            return dict.fromkeys(self.metrics, 0.0)
+        rows = held_out.rows
+        return self.task.subjects_behind(self._labels[rows], held_out.decided, self._units[rows])
 
     def _rules(self) -> pd.Series:
         return self._chosen
