@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GroupShuffleSplit
 
 import zoo
@@ -69,6 +69,10 @@ def test_a_splitter_a_test_set_and_a_scikit_learn_estimator():
     tested = compare(["rf"], toy(), test=new)
     expected = zoo.Classifier("rf").fit(toy()).predict_proba(new)[:, 1]
     np.testing.assert_allclose(tested.predictions["probability"], expected)
+
+
+def test_a_ridges_positive_is_no_class():
+    assert compare({"ridge": Ridge()}, numbers()).table["r2"]["ridge"] > 0.8
 
 
 def test_intervals_differences_latex_and_scores_by_group():

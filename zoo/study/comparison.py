@@ -263,7 +263,8 @@ def compare(
     chosen = [
         found
         for model in estimators.values()
-        if (found := model.get_params().get("positive")) is not None
+        if isinstance(model, OptionsEstimator)  # Ridge's `positive` is about its coefficients
+        and (found := model.get_params().get("positive")) is not None
     ]
     target = (
         None
