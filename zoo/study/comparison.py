@@ -35,6 +35,7 @@ from zoo.study.regression import RegressionResult
 from zoo.tasks.base import Task
 from zoo.tasks.choice import make_task
 from zoo.tasks.classification import Classification
+from zoo.tasks.evening import evened, priors_mislead
 from zoo.tasks.folds import Split, grouped_folds
 from zoo.tasks.scores import LOWER_IS_BETTER
 from zoo.tasks.splitting import Folds, make_folds, one_subject, split_digest
@@ -144,6 +145,22 @@ def _splits(
     if isinstance(folds, int | np.integer):
         name = "time" if one_subject(data) else "folds"
     return make_folds(data, strata, folds, seed), name
+
+
+def _needs_evening(
+    data: Sequences | Pairs,
+    task: Task | None,
+    splits: list[Split],
+    split_name: str,
+    protocol: str,
+    stored: Options,
+) -> bool:
+    """Not the paper's own folds, nor those that a `stored` study has begun on as they are."""
+    begun = stored.get("format") == 1 or stored.get("splits") == split_digest(splits)
+    published = protocol == "paper" and split_name == "folds"
+    if begun or published or not isinstance(task, Classification):
+        return False
+    return priors_mislead(splits, task.codes(data.labels), pooled=split_name == "subjects")
 
 
 def _run_folds(
@@ -279,6 +296,9 @@ def compare(
         model.check(data) if isinstance(model, OptionsEstimator) else None
     rows = None if test is None else np.arange(len(data))[np.asarray(test)]
     splits, split_name = _splits(data, target, folds, rows, protocol, seed)
+    needs_evening = _needs_evening(data, target, splits, split_name, protocol, stored)
+    if needs_evening and isinstance(target, Classification):
+        splits = evened(splits, target.codes(data.labels), data.subject_numbers(), seed)
     design = Design(
         data,
         splits,
@@ -286,6 +306,7 @@ def compare(
         protocol,
         seed,
         {k: _shown_settings(v) for k, v in estimators.items()},
+        evened=needs_evening,
     )
 
     holding: Any = nullcontext()

@@ -23,18 +23,12 @@ class Design:
     protocol: str
     seed: int | None
     settings: dict[str, Options]  # each model's
+    evened: bool  # whether training rows were left out, to give all folds the same class shares
 
     @cached_property
     def shares_subjects(self) -> bool:
         subjects = self.data.subject_numbers()
         return any(np.isin(subjects[test], subjects[train]).any() for train, test in self.splits)
-
-    @cached_property
-    def test_to_train(self) -> float:
-        return float(
-            np.mean([len(test) for _, test in self.splits])
-            / np.mean([len(train) for train, _ in self.splits])
-        )
 
     def _data_sentence(self) -> str:
         data, subjects = self.data, self.data.subject_numbers().max() + 1
@@ -70,10 +64,16 @@ class Design:
             if self.shares_subjects
             else "no subject occurs on both sides"
         )
-        return (
+        text = (
             f"Models were scored {how}; {sides}. Scaling, early stopping, tuning, calibration and "
             "thresholds used the training side only."
         )
+        if self.evened:
+            text += (
+                " Training rows were left out at random until all folds had the same class shares, "
+                "because differing priors bias pooled scores."
+            )
+        return text
 
     def paragraph(self) -> str:
         models = "; ".join(
