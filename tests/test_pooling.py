@@ -9,6 +9,7 @@ from sklearn.model_selection import LeaveOneGroupOut
 from sklearn.neighbors import KNeighborsClassifier
 
 import zoo
+from zoo.storage import archive
 from zoo.study import comparison
 from zoo.tasks.evening import evened, priors_mislead
 from zoo.tasks.splitting import make_folds
@@ -67,6 +68,18 @@ def test_noise_does_not_correlate_and_a_signal_does():
     expected = rows["label"].corr(rows["predicted"] - rows["fold_level"])
     assert result.table["correlation"]["ridge"] == pytest.approx(expected)
     assert expected > 0.95
+
+
+def test_levels_are_not_used_if_a_stored_fold_has_none(tmp_path):
+    models, data = {"ridge": Ridge()}, people(np.linspace(100, 101, 4), signal=9)
+    compare(models, data, directory=tmp_path)
+    records, _ = archive.read(tmp_path / "fold-0.zip")
+    del records["ridge"]["level"]
+    archive.write(tmp_path / "fold-0.zip", records)
+    result = compare(models, data, directory=tmp_path)
+    rows = result.predictions
+    expected = rows["label"].corr(rows["predicted"])
+    assert result.table["correlation"]["ridge"] == pytest.approx(expected)
 
 
 def test_subjects_with_both_classes_are_thinned_to_equal_shares():

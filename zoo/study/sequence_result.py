@@ -60,14 +60,16 @@ class SequenceResult(Result):
         rows, frames, extras = [], [], {"worth": [], "importance": [], "trials": []}  # type: ignore[var-annotated]
         rotates = take_turns(design.splits)
         for model in records[0]:
-            parts = []
+            parts, finished = [], [fold[model] for fold in records if "error" not in fold[model]]
+            # Classifiers have no levels, nor have folds that were stored by release 0.2.
+            levelled = rotates and all("level" in record for record in finished)
             for fold, (_, test) in enumerate(design.splits):
                 key, record = {"model": model, "fold": fold}, records[fold][model]
                 rows.append({**key, **record})
                 if "error" in record:
                     continue
                 decided = self._decided(record, test, design)
-                levels = np.full(len(test), record.get("level", 0.0) if rotates else 0.0)
+                levels = np.full(len(test), record["level"] if levelled else 0.0)
                 parts.append(HeldOut(test, record["predictions"], decided, levels))
                 scores = self._scores(parts[-1], None)
                 rows[-1] |= {name: value[0] for name, value in scores.items()}
