@@ -64,3 +64,14 @@ def test_rows_of_one_time_merge_unless_a_cell_repeats():
 def test_a_gzipped_table_is_read(tmp_path):
     (tmp_path / "t.csv.gz").write_bytes(gzip.compress(b"id;t;x\n1;0;1,5\n1;1;2,5\n"))
     assert zoo.read_table(tmp_path / "t.csv.gz", **LAYOUT).values.tolist() == [[1.5], [2.5]]
+
+
+def test_random_times_never_pass_for_a_clock():
+    rng = np.random.default_rng(0)
+    for count in rng.integers(40, 800, 150):
+        times = np.sort(rng.uniform(0, 48, count))
+        expected = pd.Series(np.arange(count)).groupby(times // 1).mean()
+        values = read(times, step=1)
+        np.testing.assert_allclose(values[~np.isnan(values)], expected, rtol=1e-6)
+        with pytest.raises(ValueError, match="irregular"):
+            read(times)

@@ -107,9 +107,12 @@ def _steady_on_average(
     for limit in longest:
         kept = gaps[gaps <= limit]
         if len(kept) >= max(SURE_READINGS, 0.9 * len(gaps)) and kept.any():
+            # Over a few long stretches, even random times can keep a pace by chance.
+            most = len(kept) // (8 if kept.std() > 0.4 * kept.mean() else 3)
             lag, due = 128 * len(kept) // np.count_nonzero(kept), np.full(len(kept), kept.mean())
             # Jitter shrinks in step with the lag, and chance only with its root.
-            found.append((min(_wander(kept, due, lag), 2.3 * _wander(kept, due, 4 * lag)), limit))
+            short, long = (_wander(kept, due, min(size, most)) for size in (lag, 4 * lag))
+            found.append((min(short, 2.3 * long), limit))
     if not found or min(found)[0] > most_wander:
         return None
     wander, limit = min(found)

@@ -34,7 +34,11 @@ def _spelled(step: float, timeline: Timeline) -> StepLike:
 
 
 def _on_steps(signal: Signal, clock: Clock, timeline: Timeline) -> Placed:
-    states = first_states(signal, clock, timeline, np.full(len(timeline.origins), np.inf))
+    first, last = signal.extent()
+    # Slow readings come in no packets, so only a pace near the step can hide a clock.
+    paces = (last - first) / np.diff(signal.bounds).clip(1) / clock.step
+    looked_at = np.where((clock.step < 60) | (paces > 0.7), np.inf, -np.inf)
+    states = first_states(signal, clock, timeline, looked_at)
     return place(signal, clock, 1 / clock.step, timeline, states)
 
 
