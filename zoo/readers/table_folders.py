@@ -97,13 +97,15 @@ def _are_sensors(owners: dict[Path, str], holdings: Holdings) -> bool:
     return all(len(names) == len(set(names)) for names in held.values())
 
 
+def _folders(files: Sequence[Path], root: Path) -> dict[Path, str]:
+    names = {folder: folder.relative_to(root).as_posix() for folder in {f.parent for f in files}}
+    return {file: names[file.parent] for file in files}
+
+
 def _subjects(files: Sequence[Path], holdings: Holdings, root: Path) -> dict[Path, str] | None:
     """By the file's name or its folder's. None if one person's files could get two names."""
     by_name = {file: stem_of(file) for file in files}
-    folders = {file: file.parent.relative_to(root).as_posix() for file in files}
-    by_folder = {
-        file: root.resolve().name if name == "." else name for file, name in folders.items()
-    }
+    folders = _folders(files, root)
     names_repeat = len(set(by_name.values())) < len(files)
     kinds = set(holdings.values())
     several_sensors = len(kinds) > 1 and sum(map(len, kinds)) == len(frozenset().union(*kinds))
@@ -113,6 +115,8 @@ def _subjects(files: Sequence[Path], holdings: Holdings, root: Path) -> dict[Pat
         return None if shared and named_after_folders else by_name
     if several_sensors and names_repeat and _are_sensors(by_name, holdings):
         return by_name
+    alone = root.resolve().name
+    by_folder = {file: alone if name == "." else name for file, name in folders.items()}
     tops = {folder.partition("/")[0] for folder in folders.values()}
     one_level = len(tops) == len(set(folders.values()))
     return by_folder if one_level and _are_sensors(by_folder, holdings) else None
@@ -121,7 +125,7 @@ def _subjects(files: Sequence[Path], holdings: Holdings, root: Path) -> dict[Pat
 def owners_of(path: PathLike, holdings: Holdings) -> tuple[dict[Path, str], dict[Path, str]]:
     """Each file's recording, and its subject. A recording may have a file for each sensor."""
     files = list(holdings)
-    root = Path(os.path.commonpath([file.parent.absolute() for file in files]))
+    root = Path(os.path.commonpath([f.absolute() for f in {file.parent for file in files}]))
     root = root if files[0].is_absolute() else Path(os.path.relpath(root))
     if SUBJECT not in str(path):
         subjects = _subjects(files, holdings, root)
@@ -134,12 +138,11 @@ def owners_of(path: PathLike, holdings: Holdings) -> tuple[dict[Path, str], dict
             )
         return subjects, subjects
     subjects = {file: _captured(str(path), file) for file in files}
-    places = {file: file.parent.relative_to(root).as_posix() for file in files}
+    places = _folders(files, root)
     by_folder = {
         file: place if subjects[file] in place else f"{subjects[file]}/{place}"
         for file, place in places.items()
     }
     by_file = {file: f"{places[file]}/{stem_of(file)}".removeprefix("./") for file in files}
-    return next(
-        r for r in (subjects, by_folder, by_file) if _are_sensors(r, holdings) or r is by_file
-    ), subjects
+    recordings = (owners for owners in (subjects, by_folder) if _are_sensors(owners, holdings))
+    return next(recordings, by_file), subjects

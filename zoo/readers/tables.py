@@ -79,7 +79,8 @@ def _joined(
     for frame, numbers in tables:
         used = [header for header in frame.columns if fold(header) in spellings]
         table = frame[used].set_axis([spellings[fold(header)] for header in used], axis="columns")
-        holdings |= {files[n]: frozenset(table.columns) - set(placing) for n in np.unique(numbers)}
+        held = frozenset(table.columns) - set(placing)
+        holdings |= {files[number]: held for number in np.unique(numbers)}
         named.append((table, numbers))
     if not holdings:
         raise ValueError("The table has no rows.")

@@ -46,13 +46,15 @@ def _sure_clock(signal: Signal, rows: np.ndarray, timeline: Timeline, known: Clo
 def first_states(signal: Signal, known: Clock, timeline: Timeline, until: np.ndarray) -> np.ndarray:
     """The `known` clock, unless a recording's readings before `until` surely show another."""
     states = clocks.new_states(len(until), known.step, known.jitter, known.slack)
+    if not known.regular:
+        return states
     starts = signal.bounds[:-1]
     sizes = (signal.rows_from(np.arange(len(until)), until) - starts).clip(max=_LONGEST_HEAD)
-    for owner in np.flatnonzero(sizes >= SURE_READINGS) if known.regular else ():
-        head = starts[owner] + np.arange(sizes[owner])
-        if np.mean(abs(np.diff(signal.times[head]) / known.step - 1) < SAME_RATE) > 0.9:
-            continue
-        own = _sure_clock(signal, head, timeline, known)
+    sizes[sizes < SURE_READINGS] = 0
+    gaps = np.diff(signal.times[ragged.ranges(starts, sizes)], prepend=0)
+    misfits = np.bincount(ragged.owners(sizes), abs(gaps / known.step - 1) > SAME_RATE, len(sizes))
+    for owner in np.flatnonzero(misfits > sizes / 10):
+        own = _sure_clock(signal, starts[owner] + np.arange(sizes[owner]), timeline, known)
         if own and own.step == known.step:
             states[owner, [JITTER, SLACK]] = (
                 max(own.jitter, known.jitter),

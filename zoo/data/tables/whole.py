@@ -45,7 +45,9 @@ def _on_steps(signal: Signal, clock: Clock, timeline: Timeline) -> Placed:
 def _merging(table: Table, placed: Placed, readings: np.ndarray) -> np.ndarray:
     """For each id, whether two readings of one column got the same step."""
     owners, merges = placed.stamps.owners, ~placed.counted
-    for rows, _ in table.measured.values() if not np.diff(placed.places).all() else ():
+    if replace(placed.stamps, times=placed.places).waits.all():
+        return merges
+    for rows, _ in table.measured.values():
         own = np.unique(readings[rows])
         again = (np.diff(placed.places[own]) == 0) & (np.diff(owners[own]) == 0)
         merges[owners[own[1:][again]]] = True
