@@ -373,3 +373,9 @@ def test_a_workers_failure_is_reported_with_its_real_error():
     trials = tuning.search(toy(), hyperparameters={"trees": [5, 0]}, workers=2, **options).trials
     (error,) = trials["error"].dropna()
     assert "`trees` must be" in error
+
+
+def test_folds_with_one_class_are_refused_before_any_trial():
+    data = toy(36).replace(groups=np.arange(36) % 12)
+    with pytest.raises(ValueError, match="only one class"):
+        tuning.search(data, model="linear", folds="subjects", verbose=False)

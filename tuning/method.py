@@ -70,7 +70,13 @@ def _splits(
     if isinstance(estimator, SequenceEstimator) and isinstance(data, Sequences):
         strata = estimator.task_for(data).strata(data.labels)
     if folds is not None:
-        return make_folds(data, strata, folds, seed)
+        splits = make_folds(data, strata, folds, seed)
+        if strata is not None and any(len(set(strata[test])) < 2 for _, test in splits):
+            raise ValueError(
+                f"With folds={folds!r} a fold holds only one class, so trials have no ROC AUC on "
+                "it. Give a number of folds."
+            )
+        return splits
     small = validation is None and len(data) <= _SMALL and data.subject_numbers().any()
     for count in (4, 3) if small else ():
         with suppress(ValueError):  # too few subjects have some class
