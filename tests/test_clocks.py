@@ -244,6 +244,41 @@ def test_a_rate_that_changes_keeps_its_time(later):
     assert np.nanmax(abs(steps[:, :320] - wave(32, 10).to_numpy())) < 0.3
 
 
+def test_stamps_that_step_back_by_jitter_leave_the_order_alone():
+    seconds = (np.arange(5000) + np.random.default_rng(0).uniform(-0.9, 0.9, 5000)) / 50
+    values = zoo.windows(
+        zoo.Recording({"x": pd.Series(np.arange(5000.0), at(seconds))}), "4s"
+    ).values
+    assert values[np.isfinite(values)].tolist() == list(range(np.isfinite(values).sum()))
+
+
+def test_a_stray_reading_gets_a_step_of_its_own_or_is_named():
+    seconds = np.sort(np.r_[np.arange(100), 42])
+    data = zoo.windows(zoo.Recording({"x": pd.Series(np.arange(101.0), at(seconds))}), "10s")
+    assert data.values[:, 0].tolist() == list(range(101))
+    hourly = zoo.Recording({"x": pd.Series(np.arange(101.0), at(3600 * seconds))})
+    with pytest.raises(ValueError, match=r"more readings than its rate.*2024-04-01 17:58.*`rates`"):
+        zoo.windows(hourly, "10h")
+    assert zoo.windows(hourly, "10h", rates={"x": 1 / 3600}).values[41:44, 0].tolist() == [
+        41,
+        42.5,
+        44,
+    ]
+
+
+@pytest.mark.parametrize(("start", "count"), [("00:30", 60), ("00:00", 85), ("00:40", 200)])
+def test_a_repeated_hour_is_seen_at_a_recordings_edge_and_through_gaps(start, count):
+    times = pd.date_range(f"2024-10-27 {start}", periods=count, freq="min", tz="UTC")
+    times = times[np.random.default_rng(0).random(count) < 0.7].tz_convert("Europe/Paris")
+    with pytest.raises(ValueError, match="02:00:00 occurs twice"):
+        zoo.Recording({"x": pd.Series(1.0, times.tz_localize(None))})
+
+
+def test_numbers_held_as_text_become_no_categories():
+    with pytest.raises(ValueError, match="to_numeric"):
+        zoo.windows(zoo.Recording({"glucose": pd.Series([*map(str, range(80, 140)), "High"])}), 10)
+
+
 def test_a_model_spreads_packets_that_it_never_met():
     signal = wave(32, 100)
     model = fitted_on(wave(32, 600))

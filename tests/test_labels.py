@@ -76,6 +76,25 @@ def test_a_jittery_diary_keeps_every_label_at_its_distance(seed, minutes, days, 
     assert np.isfinite(data.inputs()["x"][-50:]).all()
 
 
+@given(st.integers(0, 999), st.sampled_from([0.5, 16]), st.integers(1, 2))
+def test_a_diary_with_missing_days_keeps_each_entry_on_its_day(seed, hours, days):
+    rng = np.random.default_rng(seed)
+    diary = numbered(DAYS + pd.to_timedelta(rng.uniform(7, 7 + hours, 60), "h"))
+    diary = diary[(rng.random(60) < 0.85) | (hours > 1)]
+    recording = zoo.Recording({"x": diary, "y": diary})
+    data = zoo.windows(recording, "7D", "1D", labels="y", horizon=f"{days}D", min_coverage=0)
+    assert len(data) >= len(diary) - 8 - days
+    expected = data.labels[:, None] - days - np.arange(7)[::-1]
+    found = data.inputs()["x"][..., 0]
+    np.testing.assert_array_equal(found, np.where(np.isin(expected, diary), expected, np.nan))
+
+
+def test_a_list_of_changes_labels_the_time_between_them():
+    stages = pd.Series(["a", "b", "a", "c"], [0, 10, 20, 60])
+    recording = zoo.Recording({"x": pd.Series(np.ones(80)), "stage": stages})
+    assert "".join(zoo.windows(recording, 10, labels="stage", label_at="most").labels) == "abaaaacc"
+
+
 def test_a_mean_after_a_horizon_starts_at_the_horizon():
     ramp = pd.Series(np.arange(100.0))
     data = zoo.windows(

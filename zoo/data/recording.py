@@ -147,13 +147,13 @@ def _in_time_order(name: str, signal: Readings) -> Readings:
             f"Signal {name!r} must be indexed by timestamps or numbers, not by {index.dtype} "
             f"such as {index[0]!r}. Convert the index with pandas.to_datetime."
         )
+    if index.hasnans:
+        raise ValueError(f"Signal {name!r} has a reading without a time.")
+    if time_kind(index) == "times without a zone":
+        advice = "Give them one, as with signal.tz_localize('Europe/Paris', ambiguous='infer')."
+        check_no_repeated_hour(index.to_numpy(), f"signal {name!r}", advice)
     if not index.is_monotonic_increasing:
-        if index.hasnans:
-            raise ValueError(f"Signal {name!r} has a reading without a time.")
         times = seconds_from(index, index[0])
         rows, stamps = time_order(times, np.zeros(len(times), int), signal.to_numpy())
         signal, index = signal.iloc[rows], index[stamps]
-    if time_kind(index) == "times without a zone":
-        advice = "Give them one, as with signal.tz_localize('Europe/Paris', ambiguous='infer')."
-        check_no_repeated_hour(index.values, f"signal {name!r}", advice)
     return signal if index is signal.index else signal.set_axis(index)

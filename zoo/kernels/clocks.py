@@ -5,7 +5,7 @@ import numpy as np
 from zoo.kernels.jit import kernel
 
 # A recording's state: its clock, then what `follow` has seen so far.
-STEP, JITTER, SLACK, TICK, STAMP, PLACE, STARTING, OWED, STRICT = range(9)
+STEP, JITTER, SLACK, SLOW, TICK, STAMP, PLACE, STARTING, OWED, STRICT = range(10)
 _DRIFT = 0.04  # of a step, by which a clock may run fast or slow and keep its nominal rate
 _STRICT_READINGS = 64  # after a correction, for which no drift is forgiven
 _BLOCK = 24  # arrivals over which drift is too small to pass for jitter
@@ -13,9 +13,12 @@ _MARGIN = 1.5
 _MOST_EARLY = 3  # beats
 
 
-def new_states(count: int, step: float, jitter: float, slack: float) -> np.ndarray:
+def new_states(
+    count: int, step: float, jitter: float, slack: float, slow: bool = False
+) -> np.ndarray:
+    """`slow` says that keeping each reading at its time matters more than a step of its own."""
     states = np.zeros((count, STRICT + 1))
-    states[:, [STEP, JITTER, SLACK, TICK]] = step, jitter, slack, np.nan
+    states[:, [STEP, JITTER, SLACK, SLOW, TICK]] = step, jitter, slack, slow, np.nan
     return states
 
 
@@ -45,8 +48,8 @@ def follow(
         tick, stamp, place = state[TICK], state[STAMP], state[PLACE]
         starting = state[STARTING]  # in the first packet, which may be only the end of one
         owed, strict = state[OWED], state[STRICT]  # time, in steps, that no step accounts for
-        rate, fast = 1 / step, step < 1
-        room = (8.0 if fast else 0.9) + jitter * rate
+        rate, slow = 1 / step, state[SLOW]
+        room = (0.9 if slow else 8.0) + jitter * rate
         for row in range(bounds[owner], bounds[owner + 1]):
             time = times[row]
             doubled = time == stamp and row > bounds[owner] and 2 * slack < step
@@ -60,7 +63,7 @@ def follow(
                         tick, late = time - step, 0.0
                 if late > max(0.5, jitter * rate):
                     steps += np.floor(late + 0.5)
-                elif not fast and -late > max(0.5, slack * rate):
+                elif slow and -late > max(0.5, slack * rate):
                     steps = 0.0
                 moved = max(min(tick + steps * step, time + slack), time, tick) - tick
                 error = moved * rate - steps if steps < 4 else 0.0

@@ -109,7 +109,10 @@ def _steady_on_average(
         if len(kept) >= max(SURE_READINGS, 0.9 * len(gaps)) and kept.any():
             # Over a few long stretches, even random times can keep a pace by chance.
             most = len(kept) // (8 if kept.std() > 0.4 * kept.mean() else 3)
-            lag, due = 128 * len(kept) // np.count_nonzero(kept), np.full(len(kept), kept.mean())
+            lag, due = (
+                128 * len(kept) // int(np.count_nonzero(kept)),
+                np.full(len(kept), kept.mean()),
+            )
             # Jitter shrinks in step with the lag, and chance only with its root.
             short, long = (_wander(kept, due, min(size, most)) for size in (lag, 4 * lag))
             found.append((min(short, 2.3 * long), limit))

@@ -10,13 +10,30 @@ from zoo.data.cutting.ends import Ends, Laying
 from zoo.data.cutting.labelling import by_signal, by_table
 from zoo.data.cutting.labels import Labels, check_not_an_input
 from zoo.data.cutting.placing import Placed, first_states, place
-from zoo.data.cutting.planning import Request, check_overlap, like_training, plan_window
+from zoo.data.cutting.planning import (
+    Request,
+    check_none_merged,
+    check_overlap,
+    like_training,
+    plan_window,
+)
 from zoo.data.cutting.signals import Pool, Signal
 from zoo.data.cutting.window import EDGE, Window
 from zoo.data.parts import Parts
 from zoo.data.tracks import Track, is_one_rate
 from zoo.kernels.clocks import PLACE, STEP
 from zoo.kernels.windows import filled_steps
+
+
+def _to_own_ticks(laying: Laying, name: str, ends: Ends, last: np.ndarray) -> np.ndarray:
+    """How much later windows start, so that jitter can't bring in one step more or less."""
+    clock = laying.window.clocks[name]
+    if not clock.regular:
+        return (last - ends.times).clip(0)
+    end, tick = (laying.timeline.position(t, ends.owners, clock.step) for t in (ends.times, last))
+    to_tick = (tick - end + clock.step / 2) % clock.step - clock.step / 2
+    near = abs(to_tick) <= min(clock.jitter + ends.jitter, clock.step / 3)
+    return np.where(near, to_tick + min(clock.jitter, clock.step / 3), (tick - end).clip(0))
 
 
 def _rows(laying: Laying, name: str, ends: Ends) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -30,7 +47,7 @@ def _rows(laying: Laying, name: str, ends: Ends) -> tuple[np.ndarray, np.ndarray
     if ends.at_labels:  # all that has been stamped by then, even if it ticks a little later
         after = placed.stamps.rows_from(owners, ends.times + window.slack)
         made = (after > ticks.bounds[owners]) & window.closed
-        starts[made] += (ticks.times[after[made] - 1] - ends.times[made]).clip(0)
+        starts[made] += _to_own_ticks(laying, name, ends[made], ticks.times[after[made] - 1])
     else:
         after = ticks.rows_from(owners, ends.times + slack)
     return starts, np.minimum(ticks.rows_from(owners, starts + slack), after), after
@@ -142,6 +159,9 @@ def cut(pool: Pool, labels: Labels, how: Request | Window) -> Parts:
         check_not_an_input(labels, pool)
     check_overlap(pool, window)
     placed = place_signals(pool, window, start_clocks(pool, window))
+    if isinstance(how, Request):
+        for name in placed.keys() - (how.rates or {}):
+            check_none_merged(pool, name, placed[name])
     laying = Laying(pool, window, placed, starts_of(pool))
     if isinstance(labels, Signal):
         ends = by_signal(laying, labels.readings)

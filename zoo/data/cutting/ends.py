@@ -19,10 +19,11 @@ class Ends:
     times: np.ndarray
     labels: np.ndarray | None = None
     at_labels: bool = False  # whether each was set by its label's time, and not by the stride
+    jitter: float = 0.0  # of those labels' clock
 
     def __getitem__(self, rows: np.ndarray) -> "Ends":
         labels = None if self.labels is None else self.labels[rows]
-        return Ends(self.owners[rows], self.times[rows], labels, self.at_labels)
+        return replace(self, owners=self.owners[rows], times=self.times[rows], labels=labels)
 
 
 def strided(lowest: np.ndarray, highest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

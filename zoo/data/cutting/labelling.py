@@ -11,6 +11,7 @@ from zoo.data.cutting.clocks import SAME_RATE, Clock
 from zoo.data.cutting.ends import Ends, Laying
 from zoo.data.cutting.placing import Placed, place
 from zoo.data.cutting.signals import Signal
+from zoo.data.cutting.timeline import DAY, is_whole
 from zoo.data.cutting.window import EDGE
 from zoo.kernels.clocks import new_states
 from zoo.kernels.windows import most_covering, search_within
@@ -87,7 +88,8 @@ def _by_most(laying: Laying, intervals: pd.DataFrame) -> Ends:
 def _spells(label: Signal, values: np.ndarray, clock: Clock) -> pd.DataFrame:
     """A label's readings as intervals. Each lasts until the next, but not through a dropout."""
     starts, stops = label.times, label.times + label.waits
-    if clock.steady:
+    # A list of changes has no reading that repeats the last, and so no dropouts either.
+    if clock.steady and (values[1:] == values[:-1])[np.isfinite(label.waits[:-1])].any():
         dropout = label.waits > 1.5 * clock.step + clock.jitter
         stops[dropout] = starts[dropout] + clock.step
     ending = ~np.isclose(stops - starts, label.waits) | np.isinf(stops)
@@ -104,7 +106,7 @@ def by_signal(laying: Laying, label: Signal) -> Ends:
     numbers = values if values.dtype.kind in "fiub" else pd.factorize(values)[0]
     coded = replace(label, columns=Columns(numbers[:, None].astype(np.float32), [], {}))
     clock = replace(coded.clock(timeline), beat=0.0)
-    states = new_states(len(laying.first), clock.step, clock.jitter, clock.slack)
+    states = new_states(len(laying.first), clock.step, clock.jitter, clock.slack, slow=True)
     placed = place(coded, clock, 1 / (clock.step or 1), timeline, states)
     if window.label_at == "most":
         return _by_most(laying, _spells(placed.ticks, values, clock))
@@ -148,14 +150,24 @@ def _one_a_stride(laying: Laying, label: Placed, clock: Clock) -> np.ndarray:
 def _before(laying: Laying, label: Signal, clock: Clock, rows: np.ndarray) -> Ends:
     """A window for each of these labels, which ends one horizon before it."""
     window, owners = laying.window, label.owners[rows]
-    ends = Ends(owners, label.times[rows], label.columns.values[rows, 0], at_labels=True)
+    ends = Ends(
+        owners,
+        label.times[rows],
+        label.columns.values[rows, 0],
+        at_labels=True,
+        jitter=clock.jitter,
+    )
     ends = laying.moved(ends, "horizon", -1)
     due = ends.times.copy()
     for name, placed in laying.placed.items():
         # On the label's own clock the horizon counts steps, wherever their jitter puts them.
         own, signal = window.clocks[name], placed.stamps
         if own.regular and clock.ticks_every(own.step) and window.horizon >= _NEARLY * own.step:
-            last = signal.rows_from(owners, due + min(own.jitter + clock.jitter, own.step / 3)) - 1
+            reach = due + min(own.jitter + clock.jitter, own.step / 3)
+            one_diary = own.jitter and np.isin(label.times, signal.times).mean() > 0.5
+            if one_diary and window.clock and is_whole(own.step, DAY):  # any time of that day
+                reach = np.maximum(reach, laying.timeline.next_round(due, owners, DAY) - 1)
+            last = signal.rows_from(owners, reach) - 1
             made = last >= signal.bounds[owners]
             ends.times[made] = np.maximum(ends.times[made], signal.times[last[made]])
     starts = ends.times

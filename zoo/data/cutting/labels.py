@@ -127,6 +127,9 @@ def _times(labels: pd.DataFrame, name: str, pool: Pool) -> np.ndarray:
 
 def by_recording(labels: pd.DataFrame, pool: Pool, dropped: Counter[str]) -> pd.DataFrame:
     """A row for each label and recording that it may be of, with its `row` and `owner`."""
+    if "subject" not in labels and "recording" in labels and pd.Index(pool.names).is_unique:
+        whose = dict(zip(map(cells.plain_name, pool.names), pool.subjects, strict=True))
+        labels = labels.assign(subject=labels["recording"].map(cells.plain_name).map(whose))
     if "subject" not in labels and len(pd.unique(pool.subjects)) > 1:
         raise ValueError("`labels` needs a `subject` column, since there are several subjects.")
     dropped["labels that are blank"] += int(labels["label"].isna().sum())

@@ -45,7 +45,9 @@ def _sure_clock(signal: Signal, rows: np.ndarray, timeline: Timeline, known: Clo
 
 def first_states(signal: Signal, known: Clock, timeline: Timeline, until: np.ndarray) -> np.ndarray:
     """The `known` clock, unless a recording's readings before `until` surely show another."""
-    states = clocks.new_states(len(until), known.step, known.jitter, known.slack)
+    states = clocks.new_states(
+        len(until), known.step, known.jitter, known.slack, timeline.is_slow(known.step)
+    )
     if not known.regular:
         return states
     starts = signal.bounds[:-1]

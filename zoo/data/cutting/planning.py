@@ -8,16 +8,18 @@ import pandas as pd
 
 from zoo.data.cutting.clocks import SAME_RATE, Clock
 from zoo.data.cutting.labels import Labels, how_to_read
-from zoo.data.cutting.placing import other_clocks
+from zoo.data.cutting.placing import Placed, other_clocks
 from zoo.data.cutting.signals import Pool
-from zoo.data.cutting.timeline import DAY, MONTH, StepLike, is_number, is_whole
+from zoo.data.cutting.timeline import DAY, MONTH, StepLike, Timeline, is_number, is_whole
 from zoo.data.cutting.window import MIN_COVERAGE, Window
 from zoo.data.display import rate_text, span_text
 from zoo.data.limits import check_limit
 from zoo.errors import check_choice
+from zoo.kernels.clocks import STEP
 
 _READINGS_A_BIN = 3
 _OFTEN_SKIPPED = 0.03
+_GIVE_A_RATE = "Give the rate to average it at: `rates` for recordings, or `step` for a table."
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,25 @@ def one_clock(pool: Pool, name: str, advice: str | None) -> Clock:
                 return Clock(False, max(own.step, clock.step))
             _refuse_rate(pool, name, row, own.step, clock.step, advice)
     return clock
+
+
+def check_none_merged(pool: Pool, name: str, placed: Placed) -> None:
+    """Readings of a regular signal are averaged only where that was asked for."""
+    if not placed.counted.all() or np.diff(placed.places).all():
+        return
+    rows, values = (
+        np.flatnonzero(replace(placed.stamps, times=placed.places).waits == 0),
+        placed.stamps.columns.values,
+    )
+    differs = (abs(values[rows + 1] - values[rows]) > 0).any(axis=1)
+    if differs.any():
+        row = rows[differs][:1] + 1
+        owner = placed.stamps.owners[row]
+        raise ValueError(
+            f"Signal {name!r}{pool.whose(owner[0])} has more readings than its rate of "
+            f"{rate_text(1 / placed.states[owner[0], STEP], pool.timeline.clock)} allows, first at "
+            f"{pool.timeline.stamps(placed.stamps.times[row], owner)[0]}. {_GIVE_A_RATE}"
+        )
 
 
 def like_training(pool: Pool, labels: Labels, window: Window) -> Window:
@@ -133,7 +154,7 @@ def _choose_rates(window: Window, given: Mapping[str, float]) -> dict[str, float
     }
 
 
-def _steady(window: Window, given: Mapping[str, float]) -> list[str]:
+def _steady(window: Window, given: Mapping[str, float], timeline: Timeline) -> list[str]:
     """The signals that usually fill their steps, so that an empty step means a dropout."""
     shares = {}
     for name, clock in window.clocks.items():
@@ -143,7 +164,7 @@ def _steady(window: Window, given: Mapping[str, float]) -> list[str]:
     steady = []
     for name, share in shares.items():
         # A chart has a row for each hour, and not everything is written into each row.
-        charted = window.clocks[name].step >= (60 if window.clock else 1)
+        charted = timeline.is_slow(window.clocks[name].step)
         best = max(shares[other] for other in shares if window.rates[other] == window.rates[name])
         if share >= 0.5 and not (charted and share < best - _OFTEN_SKIPPED):
             steady.append(name)
@@ -158,9 +179,9 @@ def plan_window(pool: Pool, labels: Labels, request: Request) -> Window:
         check_choice("signal", name, pool.signals)
         if not 0 < rate < np.inf:
             raise ValueError(f"`rates` must be positive; got {dict(given)}.")
-    advice = "Give the rate to average it at: `rates` for recordings, or `step` for a table."
     clocks = {
-        name: one_clock(pool, name, None if name in given else advice) for name in pool.signals
+        name: one_clock(pool, name, None if name in given else _GIVE_A_RATE)
+        for name in pool.signals
     }
     window = Window(0, 0, pool.timeline.clock, {}, clocks, [], partial=request.partial)
     stride = request.length if request.stride is None else request.stride
@@ -181,7 +202,7 @@ def plan_window(pool: Pool, labels: Labels, request: Request) -> Window:
     closed = label_at == "end" or (isinstance(labels, pd.DataFrame) and "time" in labels)
     return replace(
         window,
-        steady=_steady(window, given),
+        steady=_steady(window, given, pool.timeline),
         closed=(closed or (labels is None and request.horizon is not None)) and not dated,
         label_at=label_at,
         calendar=[*window.calendar, "steps"] if dated else window.calendar,

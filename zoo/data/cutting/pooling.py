@@ -10,6 +10,9 @@ from zoo.data.categories import Columns, encode_frame
 from zoo.data.cutting.signals import Pool, Signal
 from zoo.data.cutting.timeline import Timeline, raw_times, time_kind, zone_offsets
 from zoo.data.recording import Recording
+from zoo.data.tables.cells import looks_numeric
+
+_MOST_CODES = 30
 
 
 def _stacked(name: str, parts: Sequence[pd.Series | pd.DataFrame]) -> Columns:
@@ -85,6 +88,12 @@ def pool_recordings(
         signal = _signal(name, recordings, timeline)
         if signal.columns.values.dtype.kind not in "fiub":
             frame = pd.DataFrame(signal.columns.values, columns=signal.columns.names)
+            for channel, values in frame.infer_objects().select_dtypes(["object", "str"]).items():
+                if values.nunique() > _MOST_CODES and looks_numeric(values):
+                    raise ValueError(
+                        f"{channel!r} holds numbers as text, each of which would be a category. "
+                        "Convert it with pandas.to_numeric."
+                    )
             signal = replace(signal, columns=encode_frame(frame))
         signals[name] = signal.as_input(name)
     static = pd.DataFrame([recording.static for recording in recordings])

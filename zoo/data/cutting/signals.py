@@ -1,5 +1,6 @@
 """The signals of many recordings, each pooled in one array."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -39,7 +40,7 @@ class Signal:
     def waits(self) -> np.ndarray:
         """The time from each row to its recording's next, or infinity."""
         waits = np.diff(self.times, append=np.inf)
-        waits[self.bounds[1:] - 1] = np.inf
+        waits[self.bounds[self.bounds > 0] - 1] = np.inf
         return waits
 
     def rows_from(self, owners: np.ndarray, edges: np.ndarray) -> np.ndarray:
@@ -111,7 +112,7 @@ def time_order(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows in order of owner and time, and for each the row whose stamp it gets.
 
-    Heartbeats whose stamps sometimes step back a little keep their order, since it is the true one.
+    Where the stamps of heartbeats or of a rough clock step back a little, the given order is true.
     """
     order = np.argsort(owners, kind="stable")
     within = np.diff(owners[order]) == 0
@@ -119,15 +120,30 @@ def time_order(
     if not (gaps < 0).any():
         return order, order
     by_time = order[np.lexsort((times[order], owners[order]))]
-    if values.size == len(times) and values.dtype.kind in "fiu" and np.mean(gaps < 0) < 0.1:
-        clock = clock_of(gaps.clip(0), values.ravel()[order][1:][within].astype(float), True)
-        if clock.beat and gaps.min() > -5 * clock.step:
+    if np.mean(gaps < 0) < 0.4 and -gaps.min() < 5 * np.percentile(gaps, 75):
+        single = values.size == len(times) and values.dtype.kind in "fiu"
+        beats = values.ravel()[order][1:][within][:_STRETCH].astype(float) if single else None
+        clock = clock_of(np.diff(times[by_time])[within][:_STRETCH], beats, True)
+        rough = clock.jitter > clock.step / 2 and (clock.step < 1 or len(gaps) > 1000)
+        if clock.beat or rough:
             return order, by_time
     return by_time, by_time
 
 
-def check_no_repeated_hour(stamps: np.ndarray, what: str, advice: str) -> None:
-    """Refuse sorted times without a zone in which one hour has the readings of two."""
+def _clocks_go_back(hour: np.datetime64) -> bool:
+    times = pd.DatetimeIndex([hour])
+    return any(times.tz_localize(zone, "NaT", "shift_forward").hasnans for zone in _ZONES)
+
+
+def _repeated_hours(stamps: np.ndarray) -> Iterator[np.datetime64]:
+    """Those in which the rows start over, or that have the readings of two."""
+    back = np.flatnonzero(stamps[1:] < stamps[:-1])
+    if len(back) <= 1 + len(stamps) // 1000:  # more are rows in no order
+        for row in back[stamps[back] - stamps[back + 1] > np.timedelta64(20, "m")]:
+            before, after = stamps[row : row + 2].astype("M8[h]")
+            if before == after and _clocks_go_back(after):
+                yield after
+    stamps = np.sort(stamps) if len(back) else stamps
     first, last = stamps[[0, -1]].astype("M8[h]")
     if not 0 < (last - first).astype(int) <= 50 * len(stamps):
         return
@@ -135,17 +151,17 @@ def check_no_repeated_hour(stamps: np.ndarray, what: str, advice: str) -> None:
     rows = np.searchsorted(stamps, hours.astype(stamps.dtype))
     counts = np.diff(rows)
     usual, at_night = np.maximum(counts[:-2], counts[2:]), (hours[1:-2].astype(int) + 1) % 24 < 5
-    for index in np.flatnonzero(at_night & (abs(counts[1:-1] - 2 * usual) < 0.2 * usual)):
-        hour, inside = (
-            pd.DatetimeIndex(hours[[index + 1]]),
-            stamps[rows[index + 1] : rows[index + 2]],
+    for index in np.flatnonzero(at_night & (abs(counts[1:-1] - 2 * usual) < 0.4 * usual)):
+        inside = stamps[rows[index + 1] : rows[index + 2]]
+        signs = 2 * len(np.unique(inside)) == len(inside), usual[index] >= 4
+        if all(signs) or (any(signs) and _clocks_go_back(hours[index + 1])):
+            yield hours[index + 1]
+
+
+def check_no_repeated_hour(stamps: np.ndarray, what: str, advice: str) -> None:
+    """`stamps` have no zone, and are in the order in which they were given."""
+    for hour in _repeated_hours(stamps):
+        raise ValueError(
+            f"The hour from {pd.Timestamp(hour)} occurs twice in {what}, as it does when the "
+            f"clocks go back, and the times have no zone. {advice}"
         )
-        clocks_go_back = any(
-            hour.tz_localize(zone, "NaT", "shift_forward").hasnans for zone in _ZONES
-        )
-        doubled = 2 * len(np.unique(inside)) == len(inside)
-        if (doubled and usual[index] >= 4) or (clocks_go_back and (doubled or usual[index] >= 4)):
-            raise ValueError(
-                f"The hour from {hour[0]} occurs twice in {what}, as it does when the clocks go "
-                f"back, and the times have no zone. {advice}"
-            )

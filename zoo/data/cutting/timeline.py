@@ -49,13 +49,14 @@ def is_number(length: StepLike) -> bool:
 
 def counts_days(length: StepLike) -> bool:
     """Whether a length follows the calendar: "1D" and "1M" do, but "24h" is 24 hours."""
-    timed = isinstance(length, str) and re.search(r"\d\s*(h|min|s)", length, re.IGNORECASE)
+    text = getattr(length, "freqstr", length)
+    timed = isinstance(text, str) and re.search(r"\d\s*(h|min|s)", text, re.IGNORECASE)
     return not (timed or is_number(length)) and is_calendar(read_length(length, "horizon"))
 
 
 def read_length(length: StepLike, argument: str) -> float:
     """In seconds, or a plain number as it is."""
-    text = re.sub(r"^(?=[A-Za-z])", "1", str(length).strip())
+    text = re.sub(r"^(?=[A-Za-z])", "1", str(getattr(length, "freqstr", length)).strip())
     months = re.fullmatch(r"(\d+) ?([A-Za-z]+?)s?", text)
     try:
         if months and months[2] in _MONTHS:
@@ -115,6 +116,10 @@ class Timeline:
         )
         return next(fitting, None)
 
+    def is_slow(self, step: float) -> bool:
+        """Whether readings this far apart are a chart's or a diary's, and no sensor's."""
+        return step >= (60 if self.clock else 1)
+
     def with_unit(self, name: str | None, wanted: bool) -> "Timeline":
         """Numbers get the unit `name`, or if one is `wanted` that of Unix times."""
         check_choice("time_unit", name, (None, *UNITS))
@@ -147,11 +152,11 @@ class Timeline:
         """The inverse of `since`: times of the recordings' own kind."""
         if time_kind(self.origins) != "numbers":
             return self.origins[owners] + np.round(seconds * 1e6).astype("m8[us]")
-        since = (seconds / self.unit).round(6) if self.unit else seconds
-        whole = self.origins.dtype.kind in "iu" and (
-            abs(self.origins[0]) > 2**53 or not (since % 1).any()
+        since = seconds / (self.unit or 1)
+        whole = (
+            self.origins.dtype.kind == "i" and abs(since - since.round()) * (self.unit or 1) < 1e-6
         )
-        return self.origins[owners] + (since.round().astype(np.int64) if whole else since)
+        return self.origins[owners] + (since.round().astype(np.int64) if np.all(whole) else since)
 
     def _local(self, seconds: np.ndarray, owners: np.ndarray) -> np.ndarray:
         """Seconds since 1970 by the clock on the wall."""

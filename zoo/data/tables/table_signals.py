@@ -81,6 +81,7 @@ class TableSignals:
         for rows, columns in measured:
             totals[rows] += columns.values @ np.arange(1, len(columns.names) + 1)
             used[rows] = True
+        self._check_hours(max((rows for rows, _ in measured), key=len))
         rows = np.flatnonzero(used)
         order, stamps = time_order(self.seconds[rows], table.owners[rows], totals[rows])
         times, rows = self.seconds[rows[stamps]], rows[order]
@@ -97,11 +98,9 @@ class TableSignals:
         found = grouped(moments)
         repeat = self._first_repeat(names, found[1]) if len(found[0].times) < len(rows) else None
         if repeat is None:
-            self._check_hours(found[0])
             return found
         turns = pd.Series(rows).groupby([moments, table.variables[rows]]).cumcount().to_numpy()
         apart = grouped(moments * (turns.max() + 1) + turns)
-        self._check_hours(apart[0])
         if self._holds_packets(apart[0]):
             return apart
         if table.layout.duplicates == "error":
@@ -128,14 +127,17 @@ class TableSignals:
         )
         return clock.slack > clock.step / 2 and not averages
 
-    def _check_hours(self, signal: Signal) -> None:
+    def _check_hours(self, rows: np.ndarray) -> None:
         if time_kind(self.timeline.origins) != "times without a zone":
             return
-        stamps, ids = self.timeline.stamps(signal.times, signal.owners).values, self.table.ids
-        for owner in np.flatnonzero(np.diff(signal.bounds) > 2):
-            own = stamps[signal.bounds[owner] : signal.bounds[owner + 1]]
-            advice = "Give their `timezone`, such as 'Europe/Paris'."
-            check_no_repeated_hour(own, f"the rows of {ids.name} {ids[owner]}", advice)
+        rows, ids = rows[np.argsort(self.table.owners[rows], kind="stable")], self.table.ids
+        stamps = self.table.times.local[rows].astype(np.int64).astype("M8[us]")
+        for name, own in zip(
+            ids, np.split(stamps, self._bounds(self.table.owners[rows])[1:-1]), strict=True
+        ):
+            if len(own) > 2 and not self.table.times.utc:
+                advice = "Give their `timezone`, such as 'Europe/Paris'."
+                check_no_repeated_hour(own, f"the rows of {ids.name} {name}", advice)
 
     def pool(self) -> Pool:
         table, signals = self.table, {}
