@@ -7,6 +7,7 @@ SPEED = [recurrent.steps, recurrent.shapes, recurrent.ragged, searches.search, s
 SPEED += [ranking.esn, ranking.elm, ranking.hrv]
 ON_REQUEST = [searches.study, scaling.scaling, recordings.recordings, recordings.results]
 ON_REQUEST += [
+    recordings.cutting,
     accuracy.accuracy,
     ingredients.ingredients,
     ingredients.stopping,

@@ -3,6 +3,7 @@
 import tarfile
 import tempfile
 import time
+import timeit
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -74,6 +75,25 @@ def recordings():
     in_new_process(_sepsis_files)
     for hours in (16.8, 168):
         in_new_process(_wrist, hours)
+
+
+def cutting():
+    """Cutting each real set's windows, as the least of five times. Needs ZOO_DATA."""
+    import zoo
+    from benchmarks import tasks
+
+    wrists, blocks = zoo.datasets.hongn_stress(tasks.folder("hongn_stress"))
+    phones, activities = tasks.hapt()
+    beds = zoo.datasets.bidmc(tasks.folder("bidmc"))
+    stays = zoo.datasets.physionet2019(tasks.folder("physionet2019"))
+    jobs = {
+        "Stress": lambda: zoo.windows(wrists, "30s", labels=blocks, signals=tasks.STRESS_SIGNALS),
+        "Activity": lambda: zoo.windows(phones, 128 / 50, 64 / 50, labels=activities),
+        "Pulse": lambda: zoo.windows(beds, 16, labels="HR", signals=["PLETH"]),
+        "Sepsis": lambda: tasks.sepsis_windows(stays),
+    }
+    for name, job in jobs.items():
+        print(f"| {name} | {min(timeit.repeat(job, number=1, repeat=5)):.3f} s |", flush=True)
 
 
 def _results():
