@@ -89,6 +89,23 @@ def test_a_diary_with_missing_days_keeps_each_entry_on_its_day(seed, hours, days
     np.testing.assert_array_equal(found, np.where(np.isin(expected, diary), expected, np.nan))
 
 
+@pytest.mark.parametrize("horizon", ["1h", "6h", "1D"])
+def test_most_reads_no_entry_from_before_the_horizon(horizon):
+    evenings = DAYS + pd.Timedelta("21h")
+    hours = numbered(pd.date_range(DAYS[0], DAYS[-1], freq="h"))
+    recording = zoo.Recording({"x": hours, "y": numbered(evenings)})
+    data = zoo.windows(recording, "1D", labels="y", horizon=horizon, label_at="most")
+    leads = evenings[data.labels.astype(int)] - data.ends - pd.Timedelta(horizon)
+    assert len(data) > 55
+    assert pd.Timedelta(0) <= leads.min() <= leads.max() < pd.Timedelta("1D")
+
+
+def test_a_horizon_of_no_whole_steps_gets_no_allowance_for_jitter():
+    diary = numbered(DAYS + pd.to_timedelta(np.random.default_rng(0).uniform(600, 640, 60), "min"))
+    data = zoo.windows(zoo.Recording({"x": diary, "y": diary}), "5D", labels="y", horizon="25h")
+    assert entries_ahead(data) == {2}
+
+
 def test_a_list_of_changes_labels_the_time_between_them():
     stages = pd.Series(["a", "b", "a", "c"], [0, 10, 20, 60])
     recording = zoo.Recording({"x": pd.Series(np.ones(80)), "stage": stages})

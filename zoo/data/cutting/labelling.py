@@ -71,13 +71,22 @@ def _stretches(laying: Laying, ends: Ends) -> tuple[np.ndarray, np.ndarray]:
     return starts.times, laying.moved(starts, "length").times
 
 
-def _by_most(laying: Laying, intervals: pd.DataFrame) -> Ends:
-    """Each window takes the label that covers most of it, if labels cover at least half."""
+def _by_most(laying: Laying, intervals: pd.DataFrame, entries: Signal | None = None) -> Ends:
+    """Each window takes the label that covers most of it, if labels cover at least half.
+
+    Of the `entries` that the intervals were made from, none counts that precedes the horizon.
+    """
     stops = intervals["end"].groupby(intervals["owner"]).cummax()
     # Time in which intervals overlap counts once.
     starts = np.fmax(intervals["start"], stops.groupby(intervals["owner"]).shift())
     spells, bounds, ends = np.c_[starts, stops], _bounds(laying, intervals), laying.sliding()
     low, high = _stretches(laying, ends)
+    if entries is not None and laying.window.horizon:
+        rows = entries.rows_from(ends.owners, low - laying.window.slack)
+        waits = entries.times.take(rows, mode="clip") - low
+        in_time = (rows < entries.bounds[ends.owners + 1]) & (waits < laying.window.stride)
+        ends = laying.keep(ends, in_time, _UNLABELLED)
+        low, high = ((edge + waits)[in_time] for edge in (low, high))
     first = search_within(stops.to_numpy(), bounds, ends.owners, low)
     after = search_within(starts.to_numpy(), bounds, ends.owners, high)
     codes, names = pd.factorize(intervals["label"].to_numpy())
@@ -85,18 +94,20 @@ def _by_most(laying: Laying, intervals: pd.DataFrame) -> Ends:
     return laying.keep(replace(ends, labels=names[winners]), shares >= 0.5 - 1e-6, _UNLABELLED)
 
 
-def _spells(label: Signal, values: np.ndarray, clock: Clock) -> pd.DataFrame:
-    """A label's readings as intervals. Each lasts until the next, but not through a dropout."""
+def _by_most_of(laying: Laying, label: Signal, values: np.ndarray, clock: Clock) -> Ends:
+    """Each of a label's readings lasts until the next, but not through a dropout."""
     starts, stops = label.times, label.times + label.waits
     # A list of changes has no reading that repeats the last, and so no dropouts either.
-    if clock.steady and (values[1:] == values[:-1])[np.isfinite(label.waits[:-1])].any():
+    changes = not (values[1:] == values[:-1])[np.isfinite(label.waits[:-1])].any()
+    if clock.steady and not changes:
         dropout = label.waits > 1.5 * clock.step + clock.jitter
         stops[dropout] = starts[dropout] + clock.step
     ending = ~np.isclose(stops - starts, label.waits) | np.isinf(stops)
     ending[:-1] |= values[1:] != values[:-1]
     new = np.roll(ending, 1)
     spells = {"owner": label.owners[new], "label": values[new]}
-    return pd.DataFrame(spells | {"start": starts[new], "end": stops[ending]})
+    frame = pd.DataFrame(spells | {"start": starts[new], "end": stops[ending]})
+    return _by_most(laying, frame, label)
 
 
 def by_signal(laying: Laying, label: Signal) -> Ends:
@@ -109,7 +120,7 @@ def by_signal(laying: Laying, label: Signal) -> Ends:
     states = new_states(len(laying.first), clock.step, clock.jitter, clock.slack, slow=True)
     placed = place(coded, clock, 1 / (clock.step or 1), timeline, states)
     if window.label_at == "most":
-        return _by_most(laying, _spells(placed.ticks, values, clock))
+        return _by_most_of(laying, placed.ticks, values, clock)
     if window.label_at == "end" and not clock.steady:
         return _before(laying, label, clock, np.flatnonzero(label.waits))
     # An evening's entry is of that day, not of the window that ends at the next midnight.
@@ -162,7 +173,7 @@ def _before(laying: Laying, label: Signal, clock: Clock, rows: np.ndarray) -> En
     for name, placed in laying.placed.items():
         # On the label's own clock the horizon counts steps, wherever their jitter puts them.
         own, signal = window.clocks[name], placed.stamps
-        if own.regular and clock.ticks_every(own.step) and window.horizon >= _NEARLY * own.step:
+        if own.regular and clock.ticks_every(own.step) and is_whole(window.horizon, own.step):
             reach = due + min(own.jitter + clock.jitter, own.step / 3)
             one_diary = own.jitter and np.isin(label.times, signal.times).mean() > 0.5
             if one_diary and window.clock and is_whole(own.step, DAY):  # any time of that day
