@@ -126,6 +126,11 @@ def real_clocks():
     yield "64 Hz in hundredths", 64, np.round(i / 64, 2)
     for rate in (2, 25.6, 100):
         yield f"{rate} Hz in seconds", rate, np.floor(i / rate + 1e-9)
+    yield "30 s epochs in minutes", 1 / 30, i // 2 * 60
+    yield "90 s in minutes", 1 / 90, i[:6000] * 90 // 60 * 60
+    yield "a 15.6 ms tick", 50, np.floor(i / 50 * 64) / 64
+    yield "1 Hz with jitter in seconds", 1, np.floor(i + rng.normal(0, 0.05, len(i)))
+    yield "long bursts", 25, i // 73 * 73 / 25 + i % 73 * 1e-4
     yield "begun within a second", 32, np.floor(i / 32 + 0.6)
     for jitter in (0.32, 0.9):
         yield (
@@ -242,6 +247,38 @@ def test_a_rate_that_changes_keeps_its_time(later):
     assert steps.shape[1] <= 321
     np.testing.assert_allclose(np.isfinite(steps).sum(axis=1), 10 * min(32, later), atol=1)
     assert np.nanmax(abs(steps[:, :320] - wave(32, 10).to_numpy())) < 0.3
+
+
+def test_packets_saved_newest_first_are_not_reversed():
+    signal = pd.Series(np.arange(3200.0), at(np.arange(3200) // 32))
+    assert (
+        zoo.windows(zoo.Recording({"x": signal[::-1]}), "10s").values[:, 0].tolist()
+        == signal.tolist()
+    )
+
+
+@given(
+    st.integers(0, 999),
+    st.sampled_from([(0.98, 0.05), (1, 0.02), (1000, 30)]),
+    st.sampled_from([0, 0.05]),
+)
+def test_values_near_one_a_second_are_no_heartbeats(seed, usual, lost):
+    rng = np.random.default_rng(seed)
+    seconds = np.flatnonzero(rng.random(600) >= lost)
+    signal = pd.Series(
+        rng.normal(*usual, len(seconds)), at(seconds + rng.uniform(-0.03, 0.03, len(seconds)))
+    )
+    values = zoo.windows(zoo.Recording({"x": signal}), "60s").values
+    np.testing.assert_allclose(
+        values[np.isfinite(values)], signal[: np.isfinite(values).sum()], rtol=1e-6
+    )
+
+
+@given(st.integers(0, 999), st.sampled_from([5, 40, 100]))
+def test_scans_between_a_monitors_readings_leave_its_step(seed, scans):
+    minutes = np.unique(np.r_[15 * np.arange(400), np.random.default_rng(seed).choice(6000, scans)])
+    with pytest.raises(ValueError, match="its rate of every 15 min"):
+        zoo.windows(zoo.Recording({"x": pd.Series(minutes * 1.0, at(60 * minutes))}), "3h")
 
 
 def test_stamps_that_step_back_by_jitter_leave_the_order_alone():

@@ -109,10 +109,8 @@ def _steady_on_average(
         if len(kept) >= max(SURE_READINGS, 0.9 * len(gaps)) and kept.any():
             # Over a few long stretches, even random times can keep a pace by chance.
             most = len(kept) // (8 if kept.std() > 0.4 * kept.mean() else 3)
-            lag, due = (
-                128 * len(kept) // int(np.count_nonzero(kept)),
-                np.full(len(kept), kept.mean()),
-            )
+            lag = 128 * len(kept) // int(np.count_nonzero(kept))
+            due = np.full(len(kept), kept.mean())
             # Jitter shrinks in step with the lag, and chance only with its root.
             short, long = (_wander(kept, due, min(size, most)) for size in (lag, 4 * lag))
             found.append((min(short, 2.3 * long), limit))
@@ -126,16 +124,14 @@ def _steady_on_average(
 
 def _in_packets(gaps: np.ndarray, seconds: bool) -> Clock | None:
     """Readings that share a stamp, or all but share one, in packets of much the same size."""
-    usual = np.minimum(gaps, 3 * np.percentile(gaps[gaps > 0], 99)).mean()
+    usual = np.minimum(gaps, 3 * np.percentile(gaps[gaps > 0], 99.9)).mean()
     starts = np.flatnonzero(gaps > min(0.1 * usual, 2e-3))
     pauses, sizes = np.diff(np.cumsum(gaps)[starts]), np.diff(starts)
     if len(sizes) < 3 or sizes.mean() < 1.15:
         return None
-    # Two rows for each hour or day are more likely two accounts of it than a packet.
-    longest = (
-        (60 if sizes.mean() >= 3 else 1) if seconds else (np.inf if sizes.mean() >= 3 else 0.9)
-    )
-    if np.median(pauses) > 1.05 * longest:
+    # Two rows for each hour or step number are more likely two accounts of it than a packet.
+    longest = 63 if seconds else np.inf if sizes.mean() >= 3 else 0.9
+    if np.median(pauses) > longest:
         return None
     alike = np.percentile(abs(sizes - np.median(sizes)), 90) <= 1
     found = _ticking(gaps, pauses, sizes) if alike else None
@@ -143,17 +139,18 @@ def _in_packets(gaps: np.ndarray, seconds: bool) -> Clock | None:
 
 
 def _rounded(gaps: np.ndarray, quantum: float, seconds: bool) -> Clock | None:
-    """Stamps cut to so few decimals that gaps of two sizes take turns, as evenly as they can."""
-    middle = float(np.median(gaps))
-    mixed = np.mean(abs(abs(gaps - middle) / quantum - 1) < 0.1)
-    decimal = abs(np.log10(quantum) - round(np.log10(quantum))) < 1e-6
-    # Otherwise every few readings may really be missing.
-    plausible = quantum < 1 or (quantum == 1 and not seconds and len(gaps) > 1000)
-    if decimal and plausible and len(gaps) > 100 and mixed > (0.3 if quantum > 1e-3 else 0):
-        return _steady_on_average(
-            gaps, [middle + 1.5 * quantum], 2.5 / 128 * quantum / gaps.mean().clip(quantum)
-        )
-    return None
+    """Stamps so coarse that gaps of neighbouring sizes take turns, as evenly as they can."""
+    counts = np.round(gaps / quantum)
+    coarsest = 60 if seconds else 1 if len(gaps) > 1000 else 0.9
+    if len(gaps) <= 100 or quantum > coarsest or not np.median(counts) or not np.ptp(counts):
+        return None
+    # Otherwise exactly every fourth or tenth reading may be missing.
+    longer = np.flatnonzero(counts == np.floor(np.percentile(counts, 10)) + 1)
+    share, fixed_cycle = len(longer) / len(gaps), len(set(np.diff(longer))) == 1
+    if quantum > 1e-3 and share < (0.35 if fixed_cycle else 0.15):
+        return None
+    longest = [np.median(gaps) + 1.5 * quantum]
+    return _steady_on_average(gaps, longest, 2.5 / 128 * quantum / max(gaps.mean(), quantum))
 
 
 def _monthly(gaps: np.ndarray) -> float | None:
@@ -171,18 +168,30 @@ def _beats(gaps: np.ndarray, values: np.ndarray) -> Clock | None:
         return None
     near = gaps[gaps <= 3 * np.percentile(gaps, 75)]
     beat = 1000.0 ** np.round(np.log10(max(near.mean(), 1e-9) / middle) / 3)
-    lengths = values * beat
+    lengths = (values * beat).clip(1e-9)
     spread = np.percentile(abs(lengths - middle * beat), 75)
     if spread < 0.005 * middle * beat or near.std() < spread / 3:
         return None
-    follows = np.mean(abs(gaps - lengths) < spread / 10) > 0.3
+    # A stamp may mark its interval's end or its start.
+    found = (
+        max(np.mean(abs(gaps[1:] - own) < spread / 10) for own in (lengths[1:], lengths[:-1])) > 0.3
+    )
     lag = min(64, len(gaps) // 2)
+    ratios = _spans(gaps, lag) / _spans(lengths, lag)
     if (
-        follows
-        or np.percentile(abs(_spans(gaps, lag) / _spans(lengths.clip(1e-9), lag) - 1), 25) < 0.03
+        not found
+        and abs(np.median(ratios) - 1) < 0.04
+        and np.median(abs(ratios - np.median(ratios))) < 0.5 / lag
     ):
-        return Clock(False, _usual_gap(gaps), *_jitter_and_slack(gaps, lengths), beat=float(beat))
-    return None
+        # Any signal at 1 Hz with values near 1 adds up too, but its stamps don't follow them.
+        in_packets = np.mean(abs(gaps - np.median(gaps)) > 0.4 * middle * beat) > 0.03
+        found = (
+            in_packets
+            or np.corrcoef(_spans(gaps.clip(0, near.max()), 4), _spans(lengths, 4))[0, 1] > 0.6
+        )
+    if not found:
+        return None
+    return Clock(False, _usual_gap(gaps), *_jitter_and_slack(gaps, lengths), beat=float(beat))
 
 
 def _usual_gap(gaps: np.ndarray) -> float:
@@ -205,7 +214,11 @@ def clock_of(gaps: np.ndarray, values: np.ndarray | None, seconds: bool) -> Cloc
     found = _rounded(gaps, quantum, seconds) if quantum > 1e-5 else None
     found = found or _in_packets(gaps, seconds)
     if not found and np.median(counts) > 3:
-        found = _ticking(pauses, pauses, np.ones(len(pauses), int))
+        middle = np.median(pauses)
+        # Strays, such as scans between a monitor's readings, don't change its step.
+        plain = middle >= 1 and len(pauses) >= 20 and np.mean(abs(pauses / middle - 1) < 0.02) > 0.5
+        ticks = pauses[pauses > 0.9 * middle] if plain else pauses
+        found = _ticking(ticks, ticks, np.ones(len(ticks), int))
     fine_stamps = quantum < _FAST and len(pauses) < 0.98 * len(gaps)  # no lattice has such ties
     if not found and (np.median(counts) > 3 or fine_stamps):
         found = _steady_on_average(gaps, _PAUSES * np.median(pauses))

@@ -35,9 +35,8 @@ def _sure_clock(signal: Signal, rows: np.ndarray, timeline: Timeline, known: Clo
     It has the `known` step unless it differs from that by more than either's unevenness explains.
     """
     own, span = signal.clock(timeline, rows), np.ptp(signal.times[rows])
-    if not (
-        own.regular and own.filled > 0.9 and (len(rows) - 1) * own.step < 1.2 * span + own.slack
-    ):
+    needed = (len(rows) - 1) * own.step
+    if not (own.regular and own.filled > 0.9 and span / 3 < needed < 1.2 * span + own.slack):
         return None
     doubt = SAME_RATE * known.step + 2 * max(own.slack, known.slack) / len(rows)
     return replace(own, step=known.step) if abs(own.step - known.step) <= doubt else own

@@ -119,6 +119,11 @@ def time_order(
     gaps = np.diff(times[order])[within]
     if not (gaps < 0).any():
         return order, order
+    whose = owners[order][1:][within]
+    rising, falling = (np.bincount(whose, sign, owners.max() + 1) for sign in (gaps > 0, gaps < 0))
+    newest_first = (falling > 10 * rising)[owners]
+    if newest_first.any():  # then rows that share a stamp are reversed too
+        order = np.lexsort((np.where(newest_first, -1, 1) * np.arange(len(owners)), owners))
     by_time = order[np.lexsort((times[order], owners[order]))]
     if np.mean(gaps < 0) < 0.4 and -gaps.min() < 5 * np.percentile(gaps, 75):
         single = values.size == len(times) and values.dtype.kind in "fiu"
