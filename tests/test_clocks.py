@@ -97,7 +97,7 @@ def test_pieces_give_the_windows_of_the_whole(seed, stamping, cuts, horizon, par
         parts = cutter.feed(zoo.Recording(piece, "a"), None if high == 200 else until)
         found += list(zoo.Sequences.assemble(parts)) if parts else []
         assert len(cutter.held.signals["fast"]) < 30 * (16 + 3)
-    found = [window for window in found if window.coverage[0] > 0]
+    found = [w for w in found if any(track.counts[0] for track in w.tracks.values())]
     assert len(found) == len(whole)
     for index, window in enumerate(found):
         assert_same_windows(window, whole[index])
@@ -341,6 +341,8 @@ def test_a_dead_sensor_has_no_coverage_beside_one_of_its_rate():
     eda, temp = wave(4, 60), wave(4, 60).where(np.arange(240) < 120)
     data = zoo.windows(zoo.Recording({"eda": eda, "temp": temp}), "10s")
     assert (len(data), data.details["dropped"].sum()) == (3, 3)
+    kept = zoo.windows(zoo.Recording({"eda": eda, "temp": temp}), "10s", min_coverage=0)
+    assert kept.coverage.tolist() == [1, 1, 1, 0, 0, 0]
 
 
 def test_a_window_keeps_the_age_of_its_last_reading(tmp_path):

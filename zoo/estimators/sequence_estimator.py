@@ -243,7 +243,7 @@ class SequenceEstimator(ModelEstimator[Settings]):
         frame.insert(0, "prediction", self.decide(predictions))
         if data.window is None or data.coverage is None:
             return frame
-        covered = data.window.covers(data.coverage)
+        covered = data.window.covers(data.coverage, [t.counts for t in data.tracks.values()])
         if not covered.all():  # as objects, whole-number classes don't turn into floats beside NaN
             kinds = {"prediction": object} if self.fitted_.task.columns > 1 else {}
             frame = frame.astype(kinds).where(pd.Series(covered), axis="index")

@@ -168,9 +168,12 @@ def cut(pool: Pool, labels: Labels, how: Request | Window) -> Parts:
     else:
         ends = laying.sliding() if labels is None else by_table(laying, labels)
     parts = cut_at(laying, ends)
-    covered = window.covers(np.asarray(parts.coverage)) | (fitted and labels is None)
+    counts = [track.counts for track in parts.tracks.values()]
+    covered = window.covers(np.asarray(parts.coverage), counts) | (fitted and labels is None)
     if not covered.all():
-        ends = laying.keep(ends, covered, f"windows with a coverage under {window.min_coverage:g}")
+        least = window.min_coverage
+        rule = f"windows with a coverage under {least:g}" if least else "windows without a reading"
+        ends = laying.keep(ends, covered, rule)
         parts = cut_at(laying, ends)
     if not len(ends.times):
         reasons = "; ".join(f"{count:,} {rule}" for rule, count in laying.dropped.items() if count)

@@ -1,5 +1,6 @@
 """How recordings are cut. A model keeps it, to cut new ones in the same way."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -57,5 +58,6 @@ class Window:
             calendar.append(span)
         return replace(self, calendar=calendar, **{span: size})  # type: ignore[arg-type]
 
-    def covers(self, coverage: np.ndarray) -> np.ndarray:
-        return (coverage >= self.min_coverage - 1e-9) & (coverage > 0)
+    def covers(self, coverage: np.ndarray, counts: Sequence[np.ndarray]) -> np.ndarray:
+        """`counts` are each signal's readings. Without any, there is nothing to judge."""
+        return (coverage >= self.min_coverage - 1e-9) & np.any(counts, axis=0)
