@@ -150,6 +150,13 @@ def test_class_codes_are_not_averaged(codes):
 def test_codes_that_could_be_measurements_ask_and_whole_measurements_are_averaged():
     with pytest.raises(ValueError, match="label_at"):
         zoo.windows(coded((21, 22, 23)), 50, labels="state")
+    declared = coded((21, 22, 23))
+    declared.signals["state"] = declared.signals["state"].astype("category")
+    assert set(zoo.windows(zoo.Recording(declared.signals), 50, labels="state").labels) == {
+        21,
+        22,
+        23,
+    }
     pulse = pd.Series(70 + np.random.default_rng(0).integers(-1, 2, 500).cumsum())
     data = zoo.windows(zoo.Recording({"x": pulse * 0.0, "pulse": pulse}), 50, labels="pulse")
     np.testing.assert_allclose(data.labels, pulse.groupby(pulse.index // 50).mean())
@@ -187,6 +194,7 @@ def test_a_recording_without_a_subject_takes_no_ones_labels():
     labels = pd.DataFrame({"subject": [1], "start": 0, "end": 100, "label": "ill"})
     data = zoo.windows([zoo.Recording(ones, 1), zoo.Recording(ones)], 10, labels=labels)
     assert (len(data), data.details["dropped"]["subjects without any window"]) == (10, 1)
+    assert len(set(zoo.windows([zoo.Recording(ones, 1), zoo.Recording(ones, "1")], 10).groups)) == 1
 
 
 @pytest.mark.parametrize("durations", [False, True])

@@ -141,7 +141,8 @@ def _in_time_order(name: str, signal: Readings) -> Readings:
         )
     if not len(signal):
         return signal
-    signal, index = plain_values(signal), plain_index(signal.index)
+    coded = isinstance(signal, pd.Series) and signal.dtype == "category"  # a label's classes
+    signal, index = signal if coded else plain_values(signal), plain_index(signal.index)
     if index.dtype.kind not in "Mmfiu":
         raise ValueError(
             f"Signal {name!r} must be indexed by timestamps or numbers, not by {index.dtype} "

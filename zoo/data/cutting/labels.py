@@ -48,8 +48,10 @@ def _holds_classes(label: Signal) -> bool:
     """Whether a mean of the values would be no label. Whole numbers can be of either kind."""
     label = label.readings
     values = pd.Series(label.columns.values[:, 0]).infer_objects().to_numpy()
-    if values.dtype.kind not in "fiu" or (values % 1).any():
-        return values.dtype.kind not in "fiu"
+    if values.dtype.kind not in "fiu" or label.columns.categories:
+        return True
+    if (values % 1).any():
+        return False
     levels, jumps = (
         np.unique(values),
         abs(np.diff(values.astype(float)))[np.diff(label.owners) == 0],

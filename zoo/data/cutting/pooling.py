@@ -10,7 +10,7 @@ from zoo.data.categories import Columns, encode_frame
 from zoo.data.cutting.signals import Pool, Signal
 from zoo.data.cutting.timeline import Timeline, raw_times, time_kind, zone_offsets
 from zoo.data.recording import Recording
-from zoo.data.tables.cells import looks_numeric
+from zoo.data.tables.cells import looks_numeric, plain_name
 
 _MOST_CODES = 30
 
@@ -82,6 +82,8 @@ def pool_recordings(
         (n if anonymous else f"unnamed {n}") if r.subject is None else r.subject
         for n, r in enumerate(recordings)
     ]
+    if len(set(map(plain_name, subjects))) < len(set(subjects)):  # 1 and "1" are one person
+        subjects = list(map(plain_name, subjects))
     titles = [n if r.name is None else r.name for n, r in enumerate(recordings)]
     signals = {}
     for name in names:
@@ -102,5 +104,8 @@ def pool_recordings(
     labels = None if label is None else _signal(label, recordings, timeline)
     if labels and len(labels.columns.names) > 1:
         raise ValueError(f"The label {label!r} must be one column; it has {labels.columns.names}.")
-    # A Series is named after its signal, but a frame's one column may be called anything.
-    return pool, labels and replace(labels, columns=labels.columns._replace(names=[str(label)]))
+    if labels is None or label is None:
+        return pool, None
+    coded = any(str(getattr(r.signals.get(label), "dtype", "")) == "category" for r in recordings)
+    columns = Columns(labels.columns.values, [label], {label: []} if coded else {})
+    return pool, replace(labels, columns=columns)

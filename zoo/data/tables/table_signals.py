@@ -7,7 +7,7 @@ from datetime import timedelta, timezone
 import numpy as np
 import pandas as pd
 
-from zoo.data.categories import Columns, side_by_side
+from zoo.data.categories import Categories, Columns, side_by_side
 from zoo.data.cutting.signals import Pool, Signal, check_no_repeated_hour, time_order
 from zoo.data.cutting.timeline import DAY, Timeline, time_kind, zone_offsets
 from zoo.data.tables.measurements import Measured, Table
@@ -161,4 +161,5 @@ class TableSignals:
             values = table.read_labels(found)
         filled = values.notna().to_numpy()
         labels = values[filled].infer_objects().to_numpy()
-        return self._in_order(rows[filled], Columns(labels[:, None], [name], {}))
+        coded: Categories = {name: []} if found is not None and found.dtype == "category" else {}
+        return self._in_order(rows[filled], Columns(labels[:, None], [name], coded))
