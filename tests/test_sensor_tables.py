@@ -128,6 +128,7 @@ def study(folder, pattern, sensors):
     return {"time": "time", "modalities": {column: [column] for column in columns}, "window": "60s"}
 
 
+VISITS = {"mon": ("x", "1s"), "tue": ("x", "1s")}
 SENSORS = {"acc": ("acc", "250ms"), "eda": ("eda", "1s")}
 
 
@@ -146,11 +147,14 @@ def test_a_file_for_each_sensor_makes_one_subject(pattern, tmp_path):
     ("pattern", "sensors", "given"),
     [
         ("{person}_{sensor}.csv", SENSORS, "{subject}_*.csv"),
-        ("{person}/{sensor}.csv", {"mon": ("x", "1s"), "tue": ("x", "1s")}, "{subject}/*.csv"),
-        ("{sensor}/{person}.csv", {"mon": ("x", "1s"), "tue": ("x", "1s")}, "*/{subject}.csv"),
+        ("{person}-{sensor}.csv", VISITS, "{subject}-*.csv"),
+        ("{person}_{sensor}/data.csv", VISITS, "{subject}_*/*.csv"),
+        ("{person}/{sensor}{person}.csv", VISITS, "{subject}/*.csv"),
+        ("{person}/{sensor}.csv", VISITS, "{subject}/*.csv"),
+        ("{sensor}/{person}.csv", VISITS, "*/{subject}.csv"),
         (
             "{person}/{sensor}/data.csv",
-            {"mon": ("x", "1s"), "tue": ("x", "1s")},
+            VISITS,
             "{subject}/*/*.csv",
         ),
     ],
@@ -162,6 +166,13 @@ def test_files_that_could_split_a_person_ask_for_a_pattern(pattern, sensors, giv
     data = zoo.read_table(tmp_path / given, **options)
     each = 2 if sensors is SENSORS else 20
     assert pd.Series(data.groups).value_counts().to_dict() == dict.fromkeys("ABC", each)
+
+
+@pytest.mark.parametrize("pattern", ["site{site}/p{number}.csv", "sub_{number}.csv"])
+def test_a_file_for_each_person_needs_no_pattern(pattern, tmp_path):
+    for number in range(12):
+        written(tmp_path, ["time,x", "0,1", "1,2"], pattern.format(site=number % 2, number=number))
+    assert len(set(zoo.read_table(tmp_path, time="time", modalities={"x": ["x"]}).ids)) == 12
 
 
 @pytest.mark.parametrize("shape", [(137, 3, 206), (40, 6, 100), (30, 1, 150), (50, 24, 51)])

@@ -16,6 +16,7 @@ from zoo.files import PathLike
 
 SUBJECT = "{subject}"
 _SUFFIXES = {".csv", ".tsv", ".psv", ".txt", ".xlsx", ".xlsm", ".parquet", ".pq"}
+_DATE = re.compile(r"(?<!\d)(19|20)\d\d-?[01]\d-?[0-3]\d|\d\d?[-.]\d\d?[-.](19|20)\d\d")
 Holdings = dict[Path, frozenset[str]]  # the chosen columns that each file has
 
 
@@ -102,6 +103,17 @@ def _folders(files: Sequence[Path], root: Path) -> dict[Path, str]:
     return {file: names[file.parent] for file in files}
 
 
+def _name_visits(names: set[str]) -> bool:
+    """Whether names are like A_mon, A_tue, B_mon: a part that repeats, then a visit or a date."""
+    words = [re.split(r"[-_ .()]+", name) for name in names]
+    for size in range(1, max(map(len, words))):
+        heads, rests = {tuple(w[:size]) for w in words}, ["-".join(w[size:]) for w in words]
+        visits = len(set(rests)) < len(rests) or all(map(_DATE.search, rests))
+        if 1 < len(heads) < len(names) and visits:
+            return True
+    return False
+
+
 def _subjects(files: Sequence[Path], holdings: Holdings, root: Path) -> dict[Path, str] | None:
     """By the file's name or its folder's. None if one person's files could get two names."""
     by_name = {file: stem_of(file) for file in files}
@@ -110,15 +122,19 @@ def _subjects(files: Sequence[Path], holdings: Holdings, root: Path) -> dict[Pat
     kinds = set(holdings.values())
     several_sensors = len(kinds) > 1 and sum(map(len, kinds)) == len(frozenset().union(*kinds))
     if not (names_repeat or several_sensors):
-        shared = 1 < len(set(folders.values())) < len(files)
-        named_after_folders = all(file.parent.name in by_name[file] for file in files)
-        return None if shared and named_after_folders else by_name
+        # Folders of sites or sets are few and full. Those of people are many, or hold dates.
+        count = len(set(folders.values()))
+        of_people = len(files) <= 2 * count**2 or all(
+            file.parent.name in name or _DATE.search(name) for file, name in by_name.items()
+        )
+        unclear = (1 < count < len(files) and of_people) or _name_visits(set(by_name.values()))
+        return None if unclear else by_name
     if several_sensors and names_repeat and _are_sensors(by_name, holdings):
         return by_name
     alone = root.resolve().name
     by_folder = {file: alone if name == "." else name for file, name in folders.items()}
     tops = {folder.partition("/")[0] for folder in folders.values()}
-    one_level = len(tops) == len(set(folders.values()))
+    one_level = len(tops) == len(set(folders.values())) and not _name_visits(tops)
     return by_folder if one_level and _are_sensors(by_folder, holdings) else None
 
 
@@ -134,7 +150,7 @@ def owners_of(path: PathLike, holdings: Holdings) -> tuple[dict[Path, str], dict
             raise ValueError(
                 f"It isn't clear which of the files {shown}, ... are one person's. Say where the "
                 f"subject's name stands, as in '{root}/{SUBJECT}/*.csv', '{root}/*/{SUBJECT}.csv' "
-                f"or '{root}/{SUBJECT}_*.csv'."
+                f"or '{root}/{SUBJECT}_*.csv'; or '{root}/**/{SUBJECT}.csv' if each is another's."
             )
         return subjects, subjects
     subjects = {file: _captured(str(path), file) for file in files}
