@@ -178,7 +178,9 @@ def test_boosted_trees_grow_linearly_with_the_classes():
         ("eda", lambda x: x * 1000),
         ("eda", lambda x: x / 1000),
         ("acc", lambda x: x * 1000),
+        ("acc", lambda x: x * 9.81),
         ("bvp", lambda x: x * 1000),
+        ("bvp", lambda x: x / 1000),
     ],
 )
 def test_one_recording_in_another_unit_is_refused_but_a_racing_heart_is_not(name, change):

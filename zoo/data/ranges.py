@@ -96,17 +96,24 @@ class Ranges:
             ratio = np.clip((high / low) ** 2, 2.3, 30)
             above = np.where(low > 0, np.maximum(high * ratio, high + widths), high + 2 * widths)
             below = np.where(low > 0, low / ratio, low - 2 * widths)
+        # Where the range is that of motion within a sequence, a mean never gets far outside it.
+        moves, reach = self.spreads[1] > (high - low) / 8, widths / 3
+        above = np.where(moves, np.minimum(above, np.maximum(high + reach, 2.3 * high)), above)
+        below = np.where(moves, np.maximum(below, low - reach), below)
         shaking = (spreads > 30 * self.spreads[1]) & (spreads > widths)
+        shrunk = (spreads < self.spreads[0] / 100) & (abs(means) < (high - low) / 100)
         # A sensor that has come off reads one value throughout, which says nothing of its unit.
-        far = (means > above) | ((means < below) & (spreads > 0)) | shaking
+        far = (means > above) | shaking | (((means < below) | shrunk) & (spreads > 0))
+        far &= (high > low) & (self.presence > 0.9)
+        # As a limb turns, gravity moves from one axis to another.
+        either = np.broadcast_to(far.any(axis=1, keepdims=True), far.shape)
         codes = np.unique(owners, return_inverse=True)[1]
-        totals = np.zeros((codes.max() + 1, len(low), 3))
-        np.add.at(totals, codes, np.dstack([far, ~np.isnan(means), summary[..., _COUNT]]))
-        outside, sequences, readings = np.moveaxis(totals, 2, 0)
+        totals = np.zeros((codes.max() + 1, len(low), 4))
+        np.add.at(totals, codes, np.dstack([far, either, ~np.isnan(means), summary[..., _COUNT]]))
+        own, outside, sequences, readings = np.moveaxis(totals, 2, 0)
         # One value for each sequence, such as an age, doesn't last.
         lasting = (sequences >= 3) & (readings >= _LEAST_READINGS) & (readings > sequences)
-        usual = (high > low) & (self.presence > 0.9)
-        return usual & (lasting & (outside > 0.9 * sequences)).any(axis=0)
+        return (lasting & (outside > 0.9 * sequences) & (own > sequences / 3)).any(axis=0)
 
     def check(self, track: Track, subjects: np.ndarray, names: list[str]) -> None:
         sample, owners = _sample(track, subjects, 128, _SAMPLED_VALUES)
