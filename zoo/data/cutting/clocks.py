@@ -147,7 +147,7 @@ def _rounded(gaps: np.ndarray, quantum: float, seconds: bool) -> Clock | None:
     # Otherwise exactly every fourth or tenth reading may be missing.
     longer = np.flatnonzero(counts == np.floor(np.percentile(counts, 10)) + 1)
     share, fixed_cycle = len(longer) / len(gaps), len(set(np.diff(longer))) == 1
-    if quantum > 1e-3 and share < (0.35 if fixed_cycle else 0.15):
+    if not share or (quantum > 1e-3 and share < (0.35 if fixed_cycle else 0.15)):
         return None
     longest = [np.median(gaps) + 1.5 * quantum]
     return _steady_on_average(gaps, longest, 2.5 / 128 * quantum / max(gaps.mean(), quantum))
@@ -217,7 +217,7 @@ def clock_of(gaps: np.ndarray, values: np.ndarray | None, seconds: bool) -> Cloc
         middle = np.median(pauses)
         # Strays, such as scans between a monitor's readings, don't change its step.
         plain = middle >= 1 and len(pauses) >= 20 and np.mean(abs(pauses / middle - 1) < 0.02) > 0.5
-        ticks = pauses[pauses > 0.9 * middle] if plain else pauses
+        ticks = pauses[pauses > 0.98 * middle] if plain else pauses
         found = _ticking(ticks, ticks, np.ones(len(ticks), int))
     fine_stamps = quantum < _FAST and len(pauses) < 0.98 * len(gaps)  # no lattice has such ties
     if not found and (np.median(counts) > 3 or fine_stamps):
