@@ -106,6 +106,27 @@ def test_a_horizon_of_no_whole_steps_gets_no_allowance_for_jitter():
     assert entries_ahead(data) == {2}
 
 
+@pytest.mark.parametrize("horizon", [None, "2s"])
+@pytest.mark.parametrize("beside", [True, False])
+def test_a_dense_label_on_a_rough_clock_keeps_the_stride(horizon, beside):
+    rng = np.random.default_rng(0)
+    delays = rng.exponential(10, 6000) + 50 * (rng.random(6000) < 0.05)
+    times = np.maximum.accumulate(10 * np.arange(6000) + delays).astype(int)
+    stamps = times if beside else np.sort(rng.integers(0, 60_000, 6000))
+    signals = {
+        "x": numbered(times),
+        "state": pd.Series(np.where(stamps < 30_000, "a", "b"), stamps),
+    }
+    data = zoo.windows(
+        zoo.Recording(signals, time_unit="ms"), "1s", labels="state", horizon=horizon
+    )
+    assert 56 <= len(data) <= 60
+    assert data.ends.dtype.kind == "i"
+    seconds = data.ends / 1000 + 2 * bool(horizon)
+    clear = abs(seconds - 30) > 0.2
+    assert ((data.labels == "b") == (seconds > 30))[clear].all()
+
+
 def test_a_list_of_changes_labels_the_time_between_them():
     stages = pd.Series(["a", "b", "a", "c"], [0, 10, 20, 60])
     recording = zoo.Recording({"x": pd.Series(np.ones(80)), "stage": stages})

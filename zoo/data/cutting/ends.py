@@ -48,6 +48,8 @@ class Laying:
         clocks = {name: window.clocks[name] for name in placed}
         # Ends that are as late as the jitter allows find every reading of their last step made.
         self.delay = max(clock.jitter for clock in clocks.values()) if window.closed else 0.0
+        if self.timeline.origins.dtype.kind == "i":  # whole numbers get whole ends
+            self.delay = np.ceil(self.delay / (self.timeline.unit or 1)) * (self.timeline.unit or 1)
         # A slow signal's last reading doesn't show that the fast ones went on for its whole step.
         even = {n: c.step for n, c in clocks.items() if c.regular or n in window.steady}
         lasts = []

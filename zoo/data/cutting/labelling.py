@@ -17,6 +17,7 @@ from zoo.kernels.clocks import new_states
 from zoo.kernels.windows import most_covering, search_within
 
 _UNLABELLED = "windows without a label"
+_DENSE = 50  # readings a stride, past which an irregular label is a signal and no list of events
 _NEARLY = 1 - SAME_RATE
 
 
@@ -110,28 +111,56 @@ def _by_most_of(laying: Laying, label: Signal, values: np.ndarray, clock: Clock)
     return _by_most(laying, frame, label)
 
 
-def by_signal(laying: Laying, label: Signal) -> Ends:
-    window, timeline, values = laying.window, laying.timeline, label.columns.values[:, 0]
-    if not len(values):
-        raise ValueError("Every label is blank.")
+def _ticks_of(laying: Laying, label: Signal) -> tuple[Clock, Placed]:
+    """A label that is a column beside a sensor's has its clock, which equal classes might hide."""
+    for name, placed in laying.placed.items():
+        clock = laying.window.clocks[name]
+        if (
+            clock.slack
+            and placed.counted.all()
+            and np.array_equal(placed.stamps.times, label.times)
+        ):
+            return clock, placed
+    values = label.columns.values[:, 0]
     numbers = values if values.dtype.kind in "fiub" else pd.factorize(values)[0]
     coded = replace(label, columns=Columns(numbers[:, None].astype(np.float32), [], {}))
-    clock = replace(coded.clock(timeline), beat=0.0)
+    clock = replace(coded.clock(laying.timeline), beat=0.0)
     states = new_states(len(laying.first), clock.step, clock.jitter, clock.slack, slow=True)
-    placed = place(coded, clock, 1 / (clock.step or 1), timeline, states)
+    return clock, place(coded, clock, 1 / (clock.step or 1), laying.timeline, states)
+
+
+def _rows_to_end_at(laying: Laying, label: Placed, clock: Clock) -> np.ndarray | None:
+    """The label's readings that each get a window. None if windows slide, and take what holds."""
+    window, signal = laying.window, label.stamps
+    if clock.steady:
+        # An evening's entry is of that day, not of the window that ends at the next midnight.
+        slow = laying.timeline.is_slow(clock.step) and clock.step >= _NEARLY / min(
+            window.rates.values()
+        )
+        each_its_own = slow and window.stride >= _NEARLY * clock.step
+        return _one_a_stride(laying, label, clock) if window.horizon or each_its_own else None
+    if not 0 < clock.step * _DENSE < window.stride:
+        return np.flatnonzero(signal.waits)
+    if not window.horizon:
+        return None
+    due = laying.moved(laying.sliding(), "horizon")
+    rows = signal.rows_from(due.owners, due.times - window.slack)
+    return np.unique(rows[rows < signal.bounds[due.owners + 1]])
+
+
+def by_signal(laying: Laying, label: Signal) -> Ends:
+    window, values = laying.window, label.columns.values[:, 0]
+    if not len(values):
+        raise ValueError("Every label is blank.")
+    clock, placed = _ticks_of(laying, label)
     if window.label_at == "most":
         return _by_most_of(laying, placed.ticks, values, clock)
-    if window.label_at == "end" and not clock.steady:
-        return _before(laying, label, clock, np.flatnonzero(label.waits))
-    # An evening's entry is of that day, not of the window that ends at the next midnight.
-    slow = clock.step >= max(1, _NEARLY / min(window.rates.values()))
-    each_window_its_own = slow and window.stride >= _NEARLY * clock.step
-    if window.label_at == "end" and (window.horizon or each_window_its_own):
-        return _before(laying, label, clock, _one_a_stride(laying, placed, clock))
+    if window.label_at == "end" and (rows := _rows_to_end_at(laying, placed, clock)) is not None:
+        return _before(laying, label, clock, rows)
     ends, slack = laying.sliding(), window.slack if window.closed else -window.slack
     low, high = _stretches(laying, ends)
-    if window.label_at == "end":
-        low = timeline.shifted(high, ends.owners, -clock.step, clock.step) - clock.jitter
+    if window.label_at == "end" and clock.steady:
+        low = laying.timeline.shifted(high, ends.owners, -clock.step, clock.step) - clock.jitter
     first, after = (placed.ticks.rows_from(ends.owners, edge + slack) for edge in (low, high))
     labels = values[after - 1]
     if window.label_at == "mean":
