@@ -48,9 +48,12 @@ def test_a_window_keeps_its_empty_edges_in_an_export(partial, name, tmp_path):
     data = zoo.windows(recording, 12, 5, **cutting)
     assert data.tracks["fast"].lengths.max() == 49
     fitted = quick().fit(data, np.arange(len(data)) % 2)
-    np.testing.assert_allclose(
-        exported(fitted, data, tmp_path / name), fitted.predict_proba(data), atol=1e-4
-    )
+    faster = fast.set_axis(fast.index - 1.5 * (fast.index > 301)).sort_index()
+    data = fitted.windows(zoo.Recording({"fast": faster, "lab": labs}))
+    assert data.tracks["fast"].lengths.max() > 52
+    fitted.export(tmp_path / name)
+    found = run(KINDS[name], str(tmp_path / name), fitted.export_inputs(data))
+    np.testing.assert_allclose(found, fitted.predict_proba(data), atol=1e-4)
     assert zoo.describe_export(tmp_path / name)["padding"] == "start"
 
 

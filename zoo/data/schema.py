@@ -10,9 +10,9 @@ from zoo.data.cutting.clocks import SAME_RATE
 from zoo.data.cutting.timeline import is_number, read_length
 from zoo.data.cutting.window import Window
 from zoo.data.ranges import Ranges, check_not_blurred
-from zoo.data.sequences import Sequences, numbered
+from zoo.data.sequences import Sequences, numbered, samples_in
 from zoo.data.tables.whole import step_mismatch
-from zoo.data.tracks import Track, is_one_rate, trimmed
+from zoo.data.tracks import Track, is_one_rate, shortened, trimmed
 from zoo.errors import suggest
 
 
@@ -42,6 +42,15 @@ class Schema:
         names = data.channels, data.static_names, data.categories, data.columns
         return cls(*names, max(1, data.shape[1]), data.rates, data.window, ranges)
 
+    @property
+    def most_steps(self) -> int:
+        """Of a window. Fast clocks make some longer, which an export of fixed size can't follow."""
+        return (
+            max(self.longest, *map(self.window.size, self.window.rates))
+            if self.window
+            else self.longest
+        )
+
     def align(self, data: Sequences) -> Sequences:
         """`data` in the fitted order: by name where both sides have names, else by position."""
         if list(data.channels.items()) != list(self.channels.items()):
@@ -52,6 +61,9 @@ class Schema:
         )
         if theirs and own != theirs:  # the model knows sequences without their empty edges
             data = data.replace(tracks=trimmed(data.tracks, data.rates, self.window))
+        if self.window and self.window.whole and data.window and data.shape[1] > self.most_steps:
+            most = {name: samples_in(self.most_steps, pace) for name, pace in data.paces.items()}
+            data = data.replace(tracks=shortened(data.tracks, most, data.window))
         if data.static_names != self.static_names:
             static = self._columns("static", data.static, data.static_names, data.categories)
             data = data.replace(static=static, static_names=self.static_names)

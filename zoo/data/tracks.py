@@ -104,6 +104,24 @@ def is_one_rate(rates: Rates | None) -> bool:
     return rates is None or len(set(rates.values())) == 1
 
 
+def shortened(
+    tracks: Mapping[str, Track], most: Mapping[str, int], window: Window
+) -> dict[str, Track]:
+    """Windows that grew, with no more than their `most` last steps and no empty one gained."""
+    ends = {
+        m: t.cropped((t.lengths - most[m]).clip(0), t.lengths.clip(max=most[m]))
+        for m, t in tracks.items()
+    }
+    spare = {name: np.zeros_like(track.lengths) for name, track in ends.items()}
+    for name, track in ends.items():
+        grown = np.flatnonzero(track.lengths > window.size(name))
+        empty = np.isnan(track[grown].padded()).all(axis=2).cumprod(axis=1).sum(axis=1)
+        spare[name][grown] = np.minimum(empty, track.lengths[grown] - window.size(name))
+    if is_one_rate(window.rates):
+        spare = dict.fromkeys(spare, np.min(list(spare.values()), axis=0))
+    return {m: track.cropped(spare[m], track.lengths - spare[m]) for m, track in ends.items()}
+
+
 def trimmed(
     tracks: Mapping[str, Track], rates: Rates | None, window: Window | None
 ) -> dict[str, Track]:

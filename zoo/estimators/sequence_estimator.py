@@ -335,7 +335,7 @@ class SequenceEstimator(ModelEstimator[Settings]):
         names, window = input_names(list(data.channels)), self.fitted_.schema.window
         inputs = data.inputs(steps)
         if window and window.whole:  # it ends at the last step, so padding goes before it
-            steps = steps or max(data.shape[1], *map(window.size, window.rates))
+            steps = steps or max(data.shape[1], self.fitted_.schema.most_steps)
             inputs |= {
                 name: data.tracks[name].padded(samples_in(steps, pace), at_start=True)
                 for name, pace in data.paces.items()

@@ -59,7 +59,7 @@ class SequenceGraph:
             raise ValueError("Only Keras models can be exported, and no blend; use `save`.")
         self.fitted, self.schema, self.task = fitted, fitted.schema, fitted.task
         self.models = [network.model for network in self.networks]
-        self.usual_steps = fitted.schema.longest
+        self.usual_steps = fitted.schema.most_steps
         self.output = "probabilities" if isinstance(self.task, Classification) else "prediction"
         self.names = input_names(list(self.schema.channels))
         self.paces = paces_of(self.names, self.schema.rates)

@@ -112,7 +112,7 @@ def export(graph: Graph, path: PathLike, kind: str | None, steps: int | None) ->
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as scratch:
         target = Path(scratch, "export")
         _convert(graph, kind, target, steps)
-        attach(target, kind, graph.description())
+        attach(target, kind, graph.description() | {"steps": steps})
         difference = _difference(graph, kind, target, steps or min(graph.usual_steps, 4000))
         if not difference <= TOLERANCE:
             raise RuntimeError(
