@@ -166,6 +166,9 @@ def test_files_that_could_split_a_person_ask_for_a_pattern(pattern, sensors, giv
     data = zoo.read_table(tmp_path / given, **options)
     each = 2 if sensors is SENSORS else 20
     assert pd.Series(data.groups).value_counts().to_dict() == dict.fromkeys("ABC", each)
+    ages = pd.DataFrame({"Subject": list("CAB"), "age": [3, 1, 2]})
+    data = zoo.read_table(tmp_path / given, **options, meta=ages, static=["age"])
+    assert ["ABC"[int(age) - 1] for age in data.static[:, 0]] == data.groups.tolist()
 
 
 @pytest.mark.parametrize("pattern", ["site{site}/p{number}.csv", "sub_{number}.csv"])

@@ -45,7 +45,15 @@ def predict(arguments: Namespace) -> None:
     line = None if data.labels is None else _scores_line(model, data, frame)
     rounded = {name: 6 for name in frame if name.startswith("p_") or name == "coverage"}
     frame = frame.round(rounded).rename(columns={"prediction": "predicted"})
-    frame.insert(0, _id_name(data), data.ids, allow_duplicates=True)
+    ids = data.ids
+    if (
+        (data.columns or {}).get("id_from_file")
+        and data.groups is not None
+        and (data.groups != ids).any()
+    ):
+        frame.insert(0, "recording", ids)  # a pattern named the subjects of several files each
+        ids = data.groups
+    frame.insert(0, _id_name(data), ids, allow_duplicates=True)
     emit(frame, arguments.out)
     if line:
         say(line)

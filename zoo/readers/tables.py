@@ -99,6 +99,13 @@ def _joined(
             columns["group"] = _PERSON
             table[_PERSON] = np.array([subjects.get(file) for file in files], object)[numbers]
         parts.append(table.set_axis(table.index.astype(str) + " of " + names))
+    meta = columns.get("meta")
+    if recordings != subjects and meta is not None and (keys := find_column(meta, key)) is not None:
+        whose = {recordings[file]: subjects[file] for file in recordings}
+        if text_of(keys).isin(whose.values()).any():  # its rows are then of subjects
+            each = pd.DataFrame({key: whose.keys(), _PERSON: whose.values()})
+            facts = meta.loc[:, [fold(name) != fold(key) for name in meta]]
+            columns["meta"] = each.merge(facts.assign(**{_PERSON: text_of(keys)}))
     joined = pd.concat(parts)
     joined.attrs = parts[0].attrs
     return joined

@@ -116,7 +116,11 @@ class SequenceResult(Result):
         columns = {**key, "row": test, "id": data.ids[test]}
         columns |= {
             name: values[test]
-            for name, values in (("group", data.groups), ("end", data.ends))
+            for name, values in (
+                ("group", data.groups),
+                ("recording", data.recordings),
+                ("end", data.ends),
+            )
             if values is not None
         }
         frame = pd.DataFrame(columns | {"label": self._labels[test], "predicted": held_out.decided})
