@@ -31,6 +31,11 @@ def _draw_signal(axis: Axes, signal: pd.Series | pd.DataFrame, like: pd.Index) -
         :, frame[::size].count().sort_values(ascending=False, kind="stable").index[:_MOST_LINES]
     ]
     times = _axis_times(signal.index[::size], like)
+    # Nothing is drawn into a pause, where a line would look like data.
+    gaps = np.diff(times).astype(float)
+    paused = (
+        np.append(gaps > 10 * np.median(gaps), False) if len(gaps) else np.zeros(len(times), bool)
+    )
     for index, (name, values) in enumerate(frame.items()):
         style: dict[str, Any] = {"color": colour(index), "label": literal(name)}
         if values.dtype.kind not in "fiub":
@@ -38,11 +43,16 @@ def _draw_signal(axis: Axes, signal: pd.Series | pd.DataFrame, like: pd.Index) -
         elif size > 2:  # the envelope, since single samples of a fast signal would alias
             edges, numbers = np.arange(0, len(values), size), values.to_numpy(float)
             low, high = (extreme.reduceat(numbers, edges) for extreme in (np.fmin, np.fmax))
-            axis.fill_between(times, low, high, linewidth=0.7, alpha=0.8, **style)
+            axis.fill_between(times, low, high, ~paused, linewidth=0.7, alpha=0.8, **style)
         else:
             gappy = values.isna().mean() > 0.05 or len(values) < 100
             axis.plot(
-                times, values[::size], ".-" if gappy else "-", linewidth=0.8, markersize=3, **style
+                times,
+                values[::size].where(~paused | gappy),
+                ".-" if gappy else "-",
+                linewidth=0.8,
+                markersize=3,
+                **style,
             )
     if frame.shape[1] > 1:
         axis.legend(frameon=False, fontsize="x-small", loc="center left", bbox_to_anchor=(1, 0.5))
@@ -117,5 +127,7 @@ def plot_over(
         )
     if like.dtype.kind == "M":
         axes[-1].xaxis.set_major_formatter(ConciseDateFormatter(AutoDateLocator()))
+    elif recording.time_unit or like.dtype.kind == "m":
+        axes[-1].set_xlabel(f"time ({recording.time_unit or 's'})")
     figure.align_ylabels(axes)
     return figure
