@@ -107,3 +107,18 @@ def test_a_taught_network_has_its_own_errors():
     found = tuning.search(numbers(150, 1), max_trials=1, folds=2, **options)
     assert found.taught
     assert 0.85 < covered(found.best, numbers(1000, 1, seed=1)) < 0.98
+
+
+def test_four_people_with_one_label_each_are_covered():
+    rng, covered = np.random.default_rng(2), []
+
+    def people(count):
+        level = rng.normal(size=count)
+        x = level[:, None, None] + 0.3 * rng.normal(size=(count, 8, 1))
+        return zoo.Sequences({"a": x}, labels=level + rng.normal(size=count))
+
+    for _ in range(150):
+        new, model = people(100), zoo.Regressor("linear", verbose=False).fit(people(4))
+        low, high = model.predict_interval(new, 0.9, allow_shift=True).T
+        covered.append(np.mean((low <= new.labels) & (new.labels <= high)))
+    assert 0.87 < np.mean(covered) < 0.95

@@ -30,6 +30,7 @@ from zoo.transforms.scaling import Scaler
 _PLENTY = 10_000  # sequences, past which a baseline isn't fitted again for its validation rows
 _ENOUGH_FOR_INTERVALS = 500  # held-out subjects; with fewer, the coverage would vary by 3 points
 _INTERVAL_FOLDS = 3
+_ENOUGH_TO_CHOOSE = 10  # subjects, whose errors hardly fall for having chosen an epoch or a ridge
 
 
 @dataclass(frozen=True)
@@ -160,13 +161,27 @@ def errors_from(data: Sequences, rows: np.ndarray, predictions: np.ndarray) -> n
     return expected_errors(errors, independent_units(data)[rows])
 
 
+def _fold_estimates(
+    training: Training, split: Split, run: Run, start: Network | None
+) -> np.ndarray:
+    """For the scored side. If it has few subjects they choose nothing, which would flatter them."""
+    (train, test), examples = split, training.examples
+    subjects = examples.data.subject_numbers()
+    if one_subject(examples.data) or len(np.unique(subjects[test])) >= _ENOUGH_TO_CHOOSE:
+        return fit_member(training, split, run, start, refit=False)[1]
+    rest = replace(training, examples=examples[train], stands_for=training.stands_for[train])
+    inner = rest.split(run.seed or 0) if len(np.unique(subjects[train])) > 1 else None
+    member, _ = fit_member(rest, inner, run, start)
+    return training.task.estimates(member.calibration(member.learner.outputs(examples[test].data)))
+
+
 def _expected_errors(
     training: Training, rows: np.ndarray, predictions: np.ndarray, run: Run, start: Network | None
 ) -> np.ndarray:
     data = training.examples.data
     if training.recipe.settings.intervals and (splits := interval_folds(data, rows, run.seed)):
         quiet = replace(run, callbacks=())
-        estimates = [fit_member(training, split, quiet, start, refit=False)[1] for split in splits]
+        estimates = [_fold_estimates(training, split, quiet, start) for split in splits]
         rows = np.concatenate([test for _, test in splits])
         predictions = training.task.predictions(np.vstack(estimates))
     return errors_from(data, rows, predictions)
