@@ -140,14 +140,14 @@ def _in_packets(gaps: np.ndarray, seconds: bool) -> Clock | None:
 
 def _rounded(gaps: np.ndarray, quantum: float, seconds: bool) -> Clock | None:
     """Stamps so coarse that gaps of neighbouring sizes take turns, as evenly as they can."""
-    counts = np.round(gaps / quantum)
+    steps = np.round((gaps - np.percentile(gaps, 50, method="lower")) / quantum)
     coarsest = 60 if seconds else 1 if len(gaps) > 1000 else 0.9
-    if len(gaps) <= 100 or quantum > coarsest or not np.median(counts) or not np.ptp(counts):
+    if len(gaps) <= 100 or quantum > coarsest or not np.median(gaps) or not (abs(steps) == 1).any():
         return None
-    # Otherwise exactly every fourth or tenth reading may be missing.
-    longer = np.flatnonzero(counts == np.floor(np.percentile(counts, 10)) + 1)
-    share, fixed_cycle = len(longer) / len(gaps), len(set(np.diff(longer))) == 1
-    if not share or (quantum > 1e-3 and share < (0.35 if fixed_cycle else 0.15)):
+    short, long = np.mean(steps == -1), np.mean(steps == 1)
+    # Otherwise a few rows may be doubled, or exactly every fourth or tenth may be missing.
+    fixed_cycle = len(set(np.diff(np.flatnonzero(steps == 1)))) == 1
+    if quantum > 1e-3 and short < 0.1 and long < (0.35 if fixed_cycle else 0.15):
         return None
     longest = [np.median(gaps) + 1.5 * quantum]
     return _steady_on_average(gaps, longest, 2.5 / 128 * quantum / max(gaps.mean(), quantum))
