@@ -59,7 +59,9 @@ def conclusion_of(
     text = _against_references(table[metric], p_values, spoken, name)
     score, tested = f"{table[metric][best]:.3f} {where}", table["p_corrected"].dropna()
     if not (p_values.iloc[:, 0] < _LEVEL).any():
-        text += " So the models' order means nothing." * (len(p_values) > 1)
+        text += f" The {name} of {best} is {score}, which these subjects can't tell from chance."
+        if len(p_values) > 1:
+            text += " So the models' order means nothing."
     elif tested.empty:
         text += f" The {name} of {best} is {score}."
     else:
