@@ -158,3 +158,8 @@ def test_dates_are_right_or_refused(dates, spelling):
             local_dates(cells)
     else:
         assert list(local_dates(cells).date) == dates
+
+
+def test_an_accent_spelled_in_two_ways_is_one_id(tmp_path):
+    data = read(tmp_path, "id,t,x\nZo\u00eb,0,1\nZoe\u0308,1,2\n", **SIMPLE)
+    assert data.lengths.tolist() == [2]

@@ -174,6 +174,7 @@ def read_names(cells: pd.Series) -> pd.Series:
     if cells.dtype != object and not pd.api.types.is_string_dtype(cells):
         return cells.astype(object)
     codes, names = pd.factorize(text_of(cells))
+    names = names.str.normalize("NFC")  # macOS spells a file name's accents in another way
     if names.str.fullmatch(r"|0|-?[1-9]\d{0,17}").all():
         values = [int(name) if name else None for name in names]
     else:
@@ -197,7 +198,8 @@ def without_empty_rows(frame: pd.DataFrame, key: str) -> tuple[pd.DataFrame, pd.
 
 def plain_name(value: object) -> str:
     """An id as it is compared: 7 is "7" and 7.0, but not "007"."""
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+    whole = isinstance(value, float) and value.is_integer()
+    return unicodedata.normalize("NFC", str(value).removesuffix(".0") if whole else str(value))
 
 
 def plain_level(value: object) -> str:
