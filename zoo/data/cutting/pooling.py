@@ -31,7 +31,7 @@ def _stacked(name: str, parts: Sequence[pd.Series | pd.DataFrame]) -> Columns:
     blocks = [block.reshape(len(block), len(headers)) for block in blocks]
     unnamed = isinstance(headers, pd.RangeIndex)
     names = [f"{name}[{header}]" if unnamed else str(header) for header in headers]
-    return Columns(np.concatenate(blocks) if blocks[1:] else blocks[0], names, {})
+    return Columns(np.concatenate(blocks), names, {})
 
 
 def _signal(name: str, recordings: Sequence[Recording], timeline: Timeline) -> Signal:

@@ -64,12 +64,11 @@ class TableSignals:
         return np.searchsorted(owners, np.arange(len(self.table.ids) + 1))
 
     def _in_order(self, rows: np.ndarray, columns: Columns) -> Signal:
-        order = np.flatnonzero(~np.isnan(self.seconds[rows]))
-        order = order[np.lexsort((self.seconds[rows[order]], self.table.owners[rows[order]]))]
-        bounds = self._bounds(self.table.owners[rows[order]])
-        return Signal(
-            self.seconds[rows[order]], bounds, columns._replace(values=columns.values[order])
-        )
+        timed = np.flatnonzero(~np.isnan(self.seconds[rows]))
+        times, owners = self.seconds[rows[timed]], self.table.owners[rows[timed]]
+        order, stamps = time_order(times, owners, np.zeros(0))
+        values = columns._replace(values=columns.values[timed[order]])
+        return Signal(times[stamps], self._bounds(owners[order]), values)
 
     def readings(self, names: Sequence[str]) -> tuple[Signal, np.ndarray]:
         """When these columns were read, with their sum for a value; and each row's reading.
