@@ -1,6 +1,7 @@
 """Reading sequences from a table, or from a folder with a table for each subject."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import pandas as pd
 
 from zoo.data.sequences import Sequences
 from zoo.data.tables.cells import MISSING, text_of
-from zoo.data.tables.table_file import HEADER_LINES, find_column, fold, read_cells
+from zoo.data.tables.table_file import HEADER_LINES, column, find_column, fold, read_cells
 from zoo.errors import listed
 from zoo.files import PathLike
 from zoo.readers.table_folders import Holdings, owners_of, read_many, table_files
@@ -29,18 +30,16 @@ def _without_notes(
         return frame, files
     starts = np.flatnonzero(np.diff(files, prepend=-1))
     measured = np.flatnonzero([fold(header) in map(fold, values) for header in frame.columns])
-    kept, untimed = (
-        np.ones(len(frame), bool),
-        ~text_of(time.iloc[starts]).str.contains(_LIKE_A_TIME),
-    )
+    untimed = ~text_of(time.iloc[starts]).str.contains(_LIKE_A_TIME)
+    kept = np.ones(len(frame), bool)
     for start in starts[untimed]:
         rows = start + np.flatnonzero(files[start : start + _MOST_NOTES] == files[start])
         stamps = text_of(time.iloc[rows])
         rows = rows[: stamps.str.contains(_LIKE_A_TIME).argmax()]
-        cells = frame.iloc[rows, measured].map(lambda cell: str(cell).strip())
-        numbers = (
-            cells.apply(lambda column: column.str.contains(_LIKE_A_TIME)).to_numpy(bool).any(axis=1)
+        cells = frame.iloc[rows, measured].map(
+            lambda cell: re.search(_LIKE_A_TIME, str(cell).strip())
         )
+        numbers = cells.notna().to_numpy().any(axis=1)
         blank = stamps.iloc[: len(rows)].str.lower().isin(MISSING).to_numpy()
         kept[rows[~blank & ~numbers]] = False
         # One untimed reading is a mistake, but among rows of settings it is one more setting.
@@ -60,6 +59,15 @@ def _check_has_columns(frame: pd.DataFrame, wanted: list[str], file: Path) -> No
         )
 
 
+def _for_recordings(meta: pd.DataFrame, key: str, whose: Mapping[str, str]) -> pd.DataFrame:
+    """A second table whose rows are of subjects, with a row for each of their recordings."""
+    subjects = text_of(column(meta, key))
+    if not subjects.isin(whose.values()).any():
+        return meta
+    facts = meta.loc[:, [fold(name) != fold(key) for name in meta]].assign(**{_PERSON: subjects})
+    return pd.DataFrame({key: whose.keys(), _PERSON: whose.values()}).merge(facts)
+
+
 def _joined(
     path: PathLike,
     files: list[Path],
@@ -69,43 +77,34 @@ def _joined(
 ) -> pd.DataFrame:
     """The files' rows, with an id where they have none. `columns` may gain a `group`."""
     spellings, key = {fold(name): name for name in wanted}, columns["id"]
-    placing = [
-        key,
-        columns.get("group"),
-        *listed(columns.get("time")),
-        *listed(columns.get("static")),
-    ]
-    holdings, named = Holdings(), []
+    shared = {name for k in ("id", "group", "time", "static") for name in listed(columns.get(k))}
+    holdings, chosen = Holdings(), []
     for frame, numbers in tables:
         used = [header for header in frame.columns if fold(header) in spellings]
-        table = frame[used].set_axis([spellings[fold(header)] for header in used], axis="columns")
-        held = frozenset(table.columns) - set(placing)
+        chosen.append(frame[used].set_axis([spellings[fold(h)] for h in used], axis="columns"))
+        held = frozenset(chosen[-1].columns) - shared
         holdings |= {files[number]: held for number in np.unique(numbers)}
-        named.append((table, numbers))
     if not holdings:
         raise ValueError("The table has no rows.")
-    needs_ids = any(key not in table for table, _ in named)
+    needs_ids = any(key not in table for table in chosen)
     recordings, subjects = owners_of(path, holdings) if needs_ids else ({}, {})
-    useful = {recordings[file] for file in recordings if holdings[file]}
+    names = pd.Index([recordings.get(file, file.name) for file in files], dtype=str)
+    useful = names.isin([recordings[file] for file in recordings if holdings[file]])
+    people = np.array([subjects.get(file) for file in files], object)
+    if grouped := recordings != subjects and columns.get("group") is None:
+        columns["group"] = _PERSON
+        if columns.get("meta") is not None:
+            columns["meta"] = _for_recordings(
+                columns["meta"], key, dict(zip(names, people, strict=True))
+            )
     parts = []
-    for (frame, _), (table, numbers) in zip(tables, named, strict=True):
-        own = [files[number] for number in np.unique(numbers)]
-        if own and not holdings[own[0]] and {recordings.get(file) for file in own} <= useful:
+    for (frame, numbers), table in zip(tables, chosen, strict=True):
+        if set(table.columns) <= set(listed(columns.get("time"))) and useful[numbers].all():
             continue  # another sensor of the same people
-        _check_has_columns(frame, wanted, own[0] if own else files[0])
-        names = pd.Index([recordings.get(file, file.name) for file in files], dtype=str)[numbers]
-        table = table if key in table else table.assign(**{key: names})
-        if recordings != subjects and columns.get("group") in (None, _PERSON):
-            columns["group"] = _PERSON
-            table[_PERSON] = np.array([subjects.get(file) for file in files], object)[numbers]
-        parts.append(table.set_axis(table.index.astype(str) + " of " + names))
-    meta = columns.get("meta")
-    if recordings != subjects and meta is not None and (keys := find_column(meta, key)) is not None:
-        whose = {recordings[file]: subjects[file] for file in recordings}
-        if text_of(keys).isin(whose.values()).any():  # its rows are then of subjects
-            each = pd.DataFrame({key: whose.keys(), _PERSON: whose.values()})
-            facts = meta.loc[:, [fold(name) != fold(key) for name in meta]]
-            columns["meta"] = each.merge(facts.assign(**{_PERSON: text_of(keys)}))
+        _check_has_columns(frame, wanted, files[numbers[0]] if len(numbers) else files[0])
+        table = table if key in table else table.assign(**{key: names[numbers]})
+        table = table.assign(**{_PERSON: people[numbers]}) if grouped else table
+        parts.append(table.set_axis(table.index.astype(str) + " of " + names[numbers]))
     joined = pd.concat(parts)
     joined.attrs = parts[0].attrs
     return joined

@@ -1,6 +1,5 @@
 """From pooled recordings and their labels to the parts of `Sequences`."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -23,6 +22,8 @@ from zoo.data.parts import Parts
 from zoo.data.tracks import Track, is_one_rate
 from zoo.kernels.clocks import PLACE, STEP
 from zoo.kernels.windows import filled_steps
+
+States = dict[str, np.ndarray]  # of each signal's clocks
 
 
 def _to_own_ticks(laying: Laying, name: str, ends: Ends, last: np.ndarray) -> np.ndarray:
@@ -83,7 +84,7 @@ def _coverage(laying: Laying, name: str, track: Track, ends: Ends) -> np.ndarray
         spans = np.fmin(spans, ends.times - laying.first[ends.owners] + window.head_start)
     clock, step, filled = window.clocks[name], 1 / window.rates[name], track.counts
     own = np.maximum(placed.states[ends.owners, STEP], clock.step) if clock.regular else step
-    if not (placed.counted.all() and np.diff(placed.places).all()):
+    if not placed.counted.all() or len(placed.crowded()):
         filled = filled_steps(track.starts, track.counts, track.places, track.origins)
     steps, ticks = (np.floor(spans / size + EDGE).clip(1) for size in (np.maximum(step, own), own))
     return np.minimum(filled / steps, track.counts / ticks)
@@ -118,7 +119,7 @@ def starts_of(pool: Pool) -> np.ndarray:
     return np.fmin.reduce([signal.extent()[0] for signal in pool.signals.values()])
 
 
-def start_clocks(pool: Pool, window: Window) -> dict[str, np.ndarray]:
+def start_clocks(pool: Pool, window: Window) -> States:
     """The states of the signals' clocks, from no more than the first window holds."""
     until = starts_of(pool) + (0 if window.partial else window.length - window.head_start)
     states = {}
@@ -133,9 +134,7 @@ def start_clocks(pool: Pool, window: Window) -> dict[str, np.ndarray]:
     return states
 
 
-def place_signals(
-    pool: Pool, window: Window, states: Mapping[str, np.ndarray]
-) -> dict[str, Placed]:
+def place_signals(pool: Pool, window: Window, states: States) -> dict[str, Placed]:
     return {
         name: place(
             pool.signals[name].readings, window.clocks[name], rate, pool.timeline, states[name]
@@ -149,12 +148,10 @@ def cut(pool: Pool, labels: Labels, how: Request | Window) -> Parts:
 
     A model's windows without labels are all kept, so that it can say which it can't judge.
     """
-    fitted = isinstance(how, Window)
-    window = (
-        like_training(pool, labels, how)
-        if isinstance(how, Window)
-        else plan_window(pool, labels, how)
-    )
+    if isinstance(how, Window):
+        window = like_training(pool, labels, how)
+    else:
+        window = plan_window(pool, labels, how)
     if isinstance(labels, Signal) and not window.horizon:
         check_not_an_input(labels, pool)
     check_overlap(pool, window)
@@ -168,8 +165,9 @@ def cut(pool: Pool, labels: Labels, how: Request | Window) -> Parts:
     else:
         ends = laying.sliding() if labels is None else by_table(laying, labels)
     parts = cut_at(laying, ends)
+    keeps_all = isinstance(how, Window) and labels is None
     counts = [track.counts for track in parts.tracks.values()]
-    covered = window.covers(np.asarray(parts.coverage), counts) | (fitted and labels is None)
+    covered = window.covers(np.asarray(parts.coverage), counts) | keeps_all
     if not covered.all():
         least = window.min_coverage
         rule = f"windows with a coverage under {least:g}" if least else "windows without a reading"

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from zoo.data.cutting.cut import cut_at, place_signals, start_clocks
+from zoo.data.cutting.cut import States, cut_at, place_signals, start_clocks
 from zoo.data.cutting.ends import Laying
 from zoo.data.cutting.planning import check_overlap, like_training
 from zoo.data.cutting.pooling import pool_recordings
@@ -36,7 +36,7 @@ class Cutter:
         self.window, self.done = window, -np.inf
         self.held: Recording | None = None
         self.origin: object = None
-        self.states: dict[str, np.ndarray] = {}
+        self.states: States = {}
 
     def feed(self, piece: Recording, until: object = None) -> Parts | None:
         """The windows that end before `until`, up to which all readings have now been given.
@@ -63,24 +63,24 @@ class Cutter:
         if not len(ends.times):
             return None
         parts, self.done, self.origin = cut_at(laying, ends), ends.times[-1], origin
-        start = laying.moved(ends, "length", -1).times[-1]
-        past = {}
-        for (
-            name,
-            placed,
-        ) in laying.placed.items():  # some that were stamped before it tick inside it
-            needed = placed.stamps.times[placed.ticks.times >= start - window.slack]
-            past[name] = pool.signals[name].times < needed.min(initial=start)
-        gone = replace(pool, signals={n: s.keep(past[n]) for n, s in pool.signals.items()})
-        self.states = {name: p.states for name, p in place_signals(gone, window, states).items()}
-        self.held = held.with_signals({n: s.iloc[past[n].sum() :] for n, s in signals.items()})
+        self._forget(held, laying, states, before=laying.moved(ends, "length", -1).times[-1])
         return parts
+
+    def _forget(self, held: Recording, laying: Laying, states: States, before: float) -> None:
+        pool, past = laying.pool, {}
+        for name, placed in laying.placed.items():
+            # A reading that was stamped before a window's start may still tick inside it.
+            needed = placed.stamps.times[placed.ticks.times >= before - self.window.slack]
+            past[name] = pool.signals[name].times < needed.min(initial=before)
+        gone = replace(pool, signals={n: s.keep(past[n]) for n, s in pool.signals.items()})
+        self.states = {n: p.states for n, p in place_signals(gone, self.window, states).items()}
+        self.held = held.with_signals({n: s.iloc[past[n].sum() :] for n, s in held.signals.items()})
 
 
 def in_pieces(recording: Recording, window: Window) -> Iterator[Parts]:
     """Every window of a recording, a block at a time to bound the memory."""
     signals = {name: recording.signals[name] for name in window.rates}
-    edges = recording.with_signals({n: s.iloc[[0, -1][: len(s)]] for n, s in signals.items()})
+    edges = recording.with_signals({n: s.iloc[:: max(1, len(s) - 1)] for n, s in signals.items()})
     check_overlap(pool_recordings([edges], list(signals), window.clock)[0], window)
     count = sum(map(len, signals.values())) // _PIECE_READINGS + 1
     busiest = max(signals.values(), key=len).index

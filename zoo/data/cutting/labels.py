@@ -52,12 +52,9 @@ def _holds_classes(label: Signal) -> bool:
         return True
     if (values % 1).any():
         return False
-    levels, jumps = (
-        np.unique(values),
-        abs(np.diff(values.astype(float)))[np.diff(label.owners) == 0],
-    )
-    if (abs(levels) < _SMALL_CODE).all():
+    if (abs(levels := np.unique(values)) < _SMALL_CODE).all():
         return True
+    jumps = abs(np.diff(values.astype(float)))[np.diff(label.owners) == 0]
     jumps = jumps[jumps > 0]
     lasting = len(values) >= 5 * len(jumps)
     creeping = len(levels) >= 5 and len(jumps) >= 3 * len(levels) and np.mean(jumps == 1) > 0.6
@@ -82,9 +79,9 @@ def how_to_read(labels: Labels, label_at: str | None, has_horizon: bool) -> str 
         return label_at if label_at == "most" else None
     if labels is None:
         return label_at
-    if (
-        label_at == "mean"
-        and pd.Series(labels.columns.values[:, 0]).infer_objects().dtype.kind == "O"
+    if label_at == "mean" and pd.api.types.infer_dtype(labels.columns.values) in (
+        "string",
+        "mixed",
     ):
         raise ValueError(f"label_at='mean' needs numbers, but {labels.columns.names[0]!r} is text.")
     return label_at or ("end" if has_horizon or _holds_classes(labels) else "mean")
@@ -132,16 +129,14 @@ def by_recording(labels: pd.DataFrame, pool: Pool, dropped: Counter[str]) -> pd.
     if "subject" not in labels and "recording" in labels and pd.Index(pool.names).is_unique:
         whose = dict(zip(map(cells.plain_name, pool.names), pool.subjects, strict=True))
         labels = labels.assign(subject=labels["recording"].map(cells.plain_name).map(whose))
-    if "subject" not in labels and len(pd.unique(pool.subjects)) > 1:
-        raise ValueError("`labels` needs a `subject` column, since there are several subjects.")
+    if "subject" not in labels:
+        if len(pd.unique(pool.subjects)) > 1:
+            raise ValueError("`labels` needs a `subject` column, since there are several subjects.")
+        labels = labels.assign(subject=pool.subjects[0])
     dropped["labels that are blank"] += int(labels["label"].isna().sum())
     if (labels := labels.dropna(subset="label")).empty:
         raise ValueError("Every label is blank.")
-    keys = (
-        labels["subject"].map(cells.plain_name)
-        if "subject" in labels
-        else cells.plain_name(pool.subjects[0])
-    )
+    keys = labels["subject"].map(cells.plain_name)
     frame = pd.DataFrame({"label": labels["label"], "key": keys, "row": labels.index})
     owners = pd.DataFrame({"key": pool.subjects, "name": pool.names}).map(cells.plain_name)
     frame = frame.merge(owners.reset_index(names="owner"))
@@ -162,9 +157,8 @@ def by_recording(labels: pd.DataFrame, pool: Pool, dropped: Counter[str]) -> pd.
             )
     rows = labels.index.get_indexer(frame["row"])
     for name in labels.columns.intersection(_TIMES):
-        frame[name] = pool.timeline.since(
-            _times(labels, name, pool)[rows], frame["owner"].to_numpy()
-        )
+        times = _times(labels, name, pool)[rows]
+        frame[name] = pool.timeline.since(times, frame["owner"].to_numpy())
     if "end" in frame and (backwards := frame["row"][frame["end"] < frame["start"]]).size:
         raise ValueError(f"Row {backwards.iloc[0]} of `labels` ends before it starts.")
     return frame.sort_values(["owner", "start" if "start" in frame else "time"], kind="stable")
@@ -193,9 +187,8 @@ def check_one_recording_each(
 
 def check_intervals(frame: pd.DataFrame, slack: float) -> None:
     owners = frame["owner"]
-    if not (
-        frame["start"] < frame["end"].groupby(owners).cummax().groupby(owners).shift() - slack
-    ).any():
+    latest = frame["end"].groupby(owners).cummax().groupby(owners).shift()
+    if not (frame["start"] < latest - slack).any():
         return
     for label in pd.unique(frame["label"]):
         same = frame["label"] == label

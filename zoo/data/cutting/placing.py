@@ -28,6 +28,12 @@ class Placed:
     counted: np.ndarray
     states: np.ndarray  # of each recording's clock, after its last reading
 
+    def crowded(self) -> np.ndarray:
+        """The rows that share their place with the one before."""
+        if np.diff(self.places).all():
+            return np.zeros(0, np.intp)
+        return np.flatnonzero(replace(self.stamps, times=self.places).waits == 0) + 1
+
 
 def _sure_clock(signal: Signal, rows: np.ndarray, timeline: Timeline, known: Clock) -> Clock | None:
     """The regular clock of a stretch, if nearly every step has a reading, and only one.

@@ -75,15 +75,9 @@ def one_clock(pool: Pool, name: str, advice: str | None) -> Clock:
 
 def check_none_merged(pool: Pool, name: str, placed: Placed) -> None:
     """Readings of a regular signal are averaged only where that was asked for."""
-    if not placed.counted.all() or np.diff(placed.places).all():
-        return
-    rows, values = (
-        np.flatnonzero(replace(placed.stamps, times=placed.places).waits == 0),
-        placed.stamps.columns.values,
-    )
-    differs = (abs(values[rows + 1] - values[rows]) > 0).any(axis=1)
-    if differs.any():
-        row = rows[differs][:1] + 1
+    rows, values = placed.crowded(), placed.stamps.columns.values
+    row = rows[(abs(values[rows] - values[rows - 1]) > 0).any(axis=1)][:1]
+    if len(row) and placed.counted.all():
         owner = placed.stamps.owners[row]
         raise ValueError(
             f"Signal {name!r}{pool.whose(owner[0])} has more readings than its rate of "

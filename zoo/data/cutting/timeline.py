@@ -15,7 +15,7 @@ DAY, MONTH = 86_400.0, 2_629_746.0  # the mean month stands for one of the calen
 UNITS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "D": DAY}
 _MONTHS = {"M": 1, "MS": 1, "ME": 1, "month": 1, "Q": 3, "QS": 3, "QE": 3, "quarter": 3}
 _MONTHS |= dict.fromkeys(("Y", "y", "YS", "YE", "A", "year"), 12)
-_UNIX_SECONDS = 0.9e9, 2.6e9  # 1998 to 2052
+_UNIX_FROM, _UNIX_UNTIL = 0.9e9, 2.6e9  # 1998 and 2052
 Offsets = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from UTC, for times and their owners
 
 
@@ -89,6 +89,10 @@ def zone_offsets(origins: pd.Index, zones: Sequence[tzinfo]) -> Offsets:
     return offsets
 
 
+def _edges_of(months: np.ndarray) -> np.ndarray:
+    return np.array([months, months + 1]).astype("M8[s]").astype(float)
+
+
 @dataclass(frozen=True)
 class Timeline:
     """Times count from `origins`: in seconds, or for plain numbers in their own unknown unit.
@@ -110,11 +114,9 @@ class Timeline:
         """Numbers that lie in our own decades in one of Unix time's units can't be another's."""
         if time_kind(self.origins) != "numbers":
             return None
-        edges = np.array([self.origins.min(), self.origins.max()], float)
-        fitting = (
-            u for u in (1, 1e-3, 1e-6, 1e-9) if (np.digitize(edges * u, _UNIX_SECONDS) == 1).all()
-        )
-        return next(fitting, None)
+        first, last = float(self.origins.min()), float(self.origins.max())
+        units = (1, 1e-3, 1e-6, 1e-9)
+        return next((u for u in units if first * u > _UNIX_FROM and last * u < _UNIX_UNTIL), None)
 
     def is_slow(self, step: float) -> bool:
         """Whether readings this far apart are a chart's or a diary's, and no sensor's."""
@@ -134,7 +136,7 @@ class Timeline:
 
     def length(self, length: StepLike, argument: str) -> float:
         size, numbers = read_length(length, argument), time_kind(self.origins) == "numbers"
-        if size and (not numbers if is_number(length) else not self.clock):
+        if size and not (numbers if is_number(length) else self.clock):
             like = "30, in their unit" if numbers else "'30s', '1h' or '14D'"
             raise ValueError(
                 f"The times are {time_kind(self.origins)}, so `{argument}` must be like {like}; "
@@ -153,10 +155,13 @@ class Timeline:
         if time_kind(self.origins) != "numbers":
             return self.origins[owners] + np.round(seconds * 1e6).astype("m8[us]")
         since = seconds / (self.unit or 1)
-        whole = (
-            self.origins.dtype.kind == "i" and abs(since - since.round()) * (self.unit or 1) < 1e-6
-        )
-        return self.origins[owners] + (since.round().astype(np.int64) if np.all(whole) else since)
+        rounded = since.round()
+        if (
+            self.origins.dtype.kind == "i"
+            and (abs(since - rounded) * (self.unit or 1) < 1e-6).all()
+        ):
+            since = rounded.astype(np.int64)
+        return self.origins[owners] + since
 
     def _local(self, seconds: np.ndarray, owners: np.ndarray) -> np.ndarray:
         """Seconds since 1970 by the clock on the wall."""
@@ -172,7 +177,7 @@ class Timeline:
         if not self._in_months(size):
             return local
         month = np.floor(np.nan_to_num(local) + 1e-3).astype("M8[s]").astype("M8[M]")
-        start, end = (edge.astype("M8[s]").astype(float) for edge in (month, month + 1))
+        start, end = _edges_of(month)
         # A month's last day is the 31st, so that the ends of months lie one month apart.
         within = np.where(end - local <= DAY, 31 * DAY - (end - local), local - start)
         return (month.astype(float) + within / (31 * DAY)) * MONTH
@@ -184,17 +189,14 @@ class Timeline:
     def position(self, seconds: np.ndarray, owners: np.ndarray, size: float) -> np.ndarray:
         if not self.bends(size):
             return seconds
-        everyone = np.arange(len(self.origins))
-        return (
-            self._calendar(seconds, owners, size)
-            - self._calendar(0.0 * everyone, everyone, size)[owners]
-        )
+        return self._calendar(seconds, owners, size) - self._origins_at(size)[owners]
+
+    def _origins_at(self, size: float) -> np.ndarray:
+        return self._calendar(np.zeros(len(self.origins)), np.arange(len(self.origins)), size)
 
     def phases(self, size: float) -> np.ndarray:
         """How far each origin lies past a round time, such as a whole hour or midnight."""
-        everyone = np.arange(len(self.origins))
-        plain = self if is_calendar(size) else replace(self, offsets=None)
-        return plain._calendar(0.0 * everyone, everyone, size) % size
+        return (self if is_calendar(size) else replace(self, offsets=None))._origins_at(size) % size
 
     def shifted(
         self, seconds: np.ndarray, owners: np.ndarray, by: np.ndarray | float, size: float
@@ -203,9 +205,7 @@ class Timeline:
         if self._in_months(size):
             months = (self._calendar(seconds, owners, size) + by) / MONTH
             month = np.floor(np.nan_to_num(months) + 1e-9)
-            start, end = (
-                m.astype("M8[M]").astype("M8[s]").astype(float) for m in (month, month + 1)
-            )
+            start, end = _edges_of(month.astype("M8[M]"))
             within = ((months - month) * 31 * DAY).round(3)
             target = np.minimum(start + within, end - DAY + within % DAY)
             by, size = target - self._local(seconds, owners), DAY

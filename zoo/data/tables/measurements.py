@@ -128,19 +128,16 @@ class Table:
             times = read_times(time_cells, layout.dayfirst, layout.decimal, self.separator)
             self.times = times.in_zone(layout.timezone, runs)
         check_midnight(self.times, runs, time_cells)
-        for name in ("step", "spacing") if self.times.monthly else ():
-            if is_number(size := getattr(layout, name)):
-                setattr(layout, name, f"{float(size):g}M")
+        if self.times.monthly and layout.step and is_number(layout.step):
+            layout.step = f"{float(str(layout.step)):g}M"
         for rows, _ in self.measured.values():
             if (untimed := np.isnan(self.times.absolute[rows])).any():
                 row = self.frame.index[rows[untimed.argmax()]]
                 raise ValueError(f"Row {row} has measurements but no {self.time_name!r}.")
 
     def _read_time_cells(self) -> pd.Series:
-        layout, columns = (
-            self.layout,
-            [column(self.frame, name) for name in listed(self.layout.time)],
-        )
+        layout = self.layout
+        columns = [column(self.frame, name) for name in listed(layout.time)]
         if len(columns) == 1:
             return columns[0]
         if columns:  # a date, which may come with its midnight, and a time of day

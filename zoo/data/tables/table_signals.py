@@ -9,7 +9,7 @@ import pandas as pd
 
 from zoo.data.categories import Categories, Columns, side_by_side
 from zoo.data.cutting.signals import Pool, Signal, check_no_repeated_hour, time_order
-from zoo.data.cutting.timeline import DAY, Timeline, time_kind, zone_offsets
+from zoo.data.cutting.timeline import DAY, Timeline, zone_offsets
 from zoo.data.tables.measurements import Measured, Table
 from zoo.data.tables.table_file import find_column
 from zoo.data.tables.times import Times
@@ -116,27 +116,24 @@ class TableSignals:
 
     def _holds_packets(self, signal: Signal) -> bool:
         clock, layout = signal.clock(self.timeline), self.table.layout
+        packets = clock.slack > clock.step / 2
         if layout.duplicates == "error":  # a fast clock may also repeat a stamp by rounding
-            return bool(
-                clock.beat or (clock.regular and (clock.slack > clock.step / 2 or clock.step < 0.1))
-            )
-        asked = layout.step or layout.spacing
-        averages = (
-            asked is not None and self.timeline.length(asked, "step") >= clock.slack + clock.step
-        )
-        return clock.slack > clock.step / 2 and not averages
+            return packets or bool(clock.beat) or (clock.regular and clock.step < 0.1)
+        if asked := layout.step or layout.spacing:
+            return packets and self.timeline.length(asked, "step") < clock.slack + clock.step
+        return packets
 
     def _check_hours(self, rows: np.ndarray) -> None:
-        if time_kind(self.timeline.origins) != "times without a zone":
+        table = self.table
+        if table.times.utc or self.timeline.origins.dtype.kind != "M":
             return
-        rows, ids = rows[np.argsort(self.table.owners[rows], kind="stable")], self.table.ids
-        stamps = self.table.times.local[rows].astype(np.int64).astype("M8[us]")
-        for name, own in zip(
-            ids, np.split(stamps, self._bounds(self.table.owners[rows])[1:-1]), strict=True
-        ):
-            if len(own) > 2 and not self.table.times.utc:
-                advice = "Give their `timezone`, such as 'Europe/Paris'."
-                check_no_repeated_hour(own, f"the rows of {ids.name} {name}", advice)
+        rows = rows[np.argsort(table.owners[rows], kind="stable")]
+        stamps = table.times.local[rows].astype(np.int64).astype("M8[us]")
+        each = np.split(stamps, self._bounds(table.owners[rows])[1:-1])
+        advice = "Give their `timezone`, such as 'Europe/Paris'."
+        for name, own in zip(table.ids, each, strict=True):
+            if len(own) > 2:
+                check_no_repeated_hour(own, f"the rows of {table.ids.name} {name}", advice)
 
     def pool(self) -> Pool:
         table, signals = self.table, {}

@@ -45,7 +45,7 @@ def _on_steps(signal: Signal, clock: Clock, timeline: Timeline) -> Placed:
 def _merging(table: Table, placed: Placed, readings: np.ndarray) -> np.ndarray:
     """For each id, whether two readings of one column got the same step."""
     owners, merges = placed.stamps.owners, ~placed.counted
-    if replace(placed.stamps, times=placed.places).waits.all():
+    if not len(placed.crowded()):
         return merges
     for rows, _ in table.measured.values():
         own = np.unique(readings[rows])
