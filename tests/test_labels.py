@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import zoo
@@ -56,9 +56,8 @@ def test_a_horizon_of_a_day_is_a_calendar_day(start):
     assert set(data.ends.hour) == {0}
 
 
-@given(
-    st.integers(0, 999), st.sampled_from([20, 120]), st.integers(1, 3), st.booleans(), st.booleans()
-)
+@given(st.integers(0, 999), st.integers(1, 150), st.integers(1, 3), st.booleans(), st.booleans())
+@settings(max_examples=100)
 def test_a_jittery_diary_keeps_every_label_at_its_distance(seed, minutes, days, together, as_table):
     rng = np.random.default_rng(seed)
     x, y = (

@@ -38,6 +38,10 @@ def test_regular_times_lose_no_reading(rate, blur, seed):
     [
         (pd.date_range("2024-03-29", periods=20, freq="6h").tz_localize("Europe/London"), {}),
         (pd.date_range("2024-10-25", periods=20, freq="6h").tz_localize("Europe/London"), {}),
+        (
+            pd.Timestamp("2024") + pd.to_timedelta(np.arange(30) * 12 + np.arange(30) % 2 * 2, "h"),
+            {},
+        ),
         ([202311, 202312, 202401, 202402], {}),
         (["2023-11-05", "2023-12-20", "2024-01-02", "2024-02-29"], {"step": "1M"}),
         (["2021-12-31", "2022-01-01", "2023-06-01"], {"step": "1Y"}),
@@ -75,3 +79,11 @@ def test_random_times_never_pass_for_a_clock():
         np.testing.assert_allclose(values[~np.isnan(values)], expected, rtol=1e-6)
         with pytest.raises(ValueError, match="irregular"):
             read(times)
+
+
+def test_a_schedule_of_visits_keeps_its_weeks():
+    weeks = [0, 1, 4, 8, 12, 16, 20, 24, 28, 32]
+    frame = pd.DataFrame({"id": np.repeat(range(5), 10), "t": weeks * 5, "x": 1.0})
+    assert (
+        np.flatnonzero(zoo.Sequences.from_frame(frame, **LAYOUT)[0].values == 1).tolist() == weeks
+    )

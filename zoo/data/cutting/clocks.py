@@ -198,6 +198,14 @@ def _usual_gap(gaps: np.ndarray) -> float:
     return float(gaps[gaps <= np.percentile(gaps[gaps > 0], 95, method="higher")].mean())
 
 
+def _without_strays(pauses: np.ndarray) -> np.ndarray:
+    """Extra readings, such as scans between a monitor's own, don't change a plain, slow step."""
+    steps = pauses / np.median(pauses)
+    on_time = (abs(steps - steps.round()) < 0.02) & (steps > 0.5)
+    has_strays = np.median(pauses) >= 1 and len(pauses) >= 20 and steps.min() < 0.5
+    return pauses[on_time] if has_strays and on_time.mean() > 0.5 else pauses
+
+
 def clock_of(gaps: np.ndarray, values: np.ndarray | None, seconds: bool) -> Clock:
     """From the gaps before readings, and the readings themselves if they could be heartbeats."""
     pauses = gaps[gaps > 0]
@@ -213,14 +221,14 @@ def clock_of(gaps: np.ndarray, values: np.ndarray | None, seconds: bool) -> Cloc
     counts = pauses / quantum if quantum > 1e-5 else np.full(1, np.inf)
     found = _rounded(gaps, quantum, seconds) if quantum > 1e-5 else None
     found = found or _in_packets(gaps, seconds)
-    if not found and np.median(counts) > 3:
-        middle = np.median(pauses)
-        # Strays, such as scans between a monitor's readings, don't change its step.
-        plain = middle >= 1 and len(pauses) >= 20 and np.mean(abs(pauses / middle - 1) < 0.02) > 0.5
-        ticks = pauses[pauses > 0.98 * middle] if plain else pauses
+    # Visits at weeks 0, 1, 4, 8 and 12 are a schedule, not a clock with strays.
+    charted = quantum >= 3600 if seconds else quantum >= 1 and len(np.unique(pauses)) <= 6
+    scheduled = charted and 2 * counts.min() < np.median(counts) <= _LONGEST_DROPOUT
+    if not found and not scheduled and np.median(counts) > 3:
+        ticks = _without_strays(pauses)
         found = _ticking(ticks, ticks, np.ones(len(ticks), int))
     fine_stamps = quantum < _FAST and len(pauses) < 0.98 * len(gaps)  # no lattice has such ties
-    if not found and (np.median(counts) > 3 or fine_stamps):
+    if not found and not scheduled and (np.median(counts) > 3 or fine_stamps):
         found = _steady_on_average(gaps, _PAUSES * np.median(pauses))
     sparsest = _LONGEST_DROPOUT if quantum >= _FAST else 3
     if not found and np.median(counts) <= (31 if quantum == (DAY if seconds else 1) else sparsest):
