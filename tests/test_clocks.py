@@ -461,3 +461,15 @@ def test_beats_are_their_own_clock_and_stamps_only_show_gaps(mean, stamping):
     found = zoo.hrv.features(data)[1:]
     np.testing.assert_allclose(found["rmssd"], expected["rmssd"][0], rtol=0.1)
     np.testing.assert_allclose(found["svi"], expected["svi"][0], rtol=0.3)
+
+
+@given(st.integers(0, 999), st.sampled_from([600, 900, 1000, 1400]), st.sampled_from([1, 5]))
+def test_beats_are_known_though_packets_are_lost(seed, mean, period):
+    rng = np.random.default_rng(seed)
+    rr = mean * (1 + 0.05 * np.sin(np.arange(600))) + rng.normal(0, 8, 600)
+    packets = np.ceil(np.cumsum(rr) / 1000 / period).astype(int)
+    arrivals, kept = packets * period + rng.uniform(0, 0.05, 999)[packets], rng.random(999) > 0.04
+    signal = pd.Series(rr, at(arrivals))[kept[packets]]
+    found = zoo.hrv.features(zoo.windows(zoo.Recording({"rr": signal}), "60s"))
+    assert len(found) >= rr.sum() // 60_000 - 1
+    assert found["rmssd"].median() == pytest.approx(zoo.hrv.features([rr])["rmssd"][0], rel=0.15)

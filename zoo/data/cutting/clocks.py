@@ -161,35 +161,37 @@ def _monthly(gaps: np.ndarray) -> float | None:
     return None
 
 
+def _adds_up(gaps: np.ndarray, lengths: np.ndarray) -> bool:
+    """Whether values sum to the time that passed, but for packets' delays and any lost ones."""
+    period, lag = np.percentile(gaps[gaps > 0], 25), min(64, len(gaps) // 2)
+    ratios = _spans(gaps, lag) / _spans(lengths, lag)
+    closely = (
+        abs(np.median(ratios) - 1) < 0.04 and np.median(abs(ratios - np.median(ratios))) < 0.5 / lag
+    )
+    # Any signal at 1 Hz with values near 1 adds up too, but its stamps don't follow them.
+    if closely and np.mean(abs(gaps - np.median(gaps)) > 0.4 * np.median(lengths)) > 0.03:
+        return True
+    if np.mean(gaps == 0) < 0.01 and np.median(lengths) < 1.12 * period:
+        following = np.corrcoef(_spans(gaps.clip(0, 3 * period), 4), _spans(lengths, 4))[0, 1]
+        return bool(following > 0.6 and abs(np.percentile(ratios, 25) - 1) < 0.1)
+    earliest, usual = np.percentile(_spans(gaps - lengths, 16), [1, 25])
+    return bool(earliest > -1.5 * period and usual < 0.5 * period)
+
+
 def _beats(gaps: np.ndarray, values: np.ndarray) -> Clock | None:
     """Values that follow the gaps between them: one by one, or in sum if they come in packets."""
     middle = np.median(values)
     if len(gaps) < SURE_READINGS or not (0.25 < middle < 2.5 or 250 < middle < 2500):
         return None
-    near = gaps[gaps <= 3 * np.percentile(gaps, 75)]
-    beat = 1000.0 ** np.round(np.log10(max(near.mean(), 1e-9) / middle) / 3)
+    near = gaps[gaps <= 3 * np.median(gaps[gaps > 0])]
+    beat = 1000.0 ** np.round(np.log10(near.mean() / middle) / 3)
     lengths = (values * beat).clip(1e-9)
     spread = np.percentile(abs(lengths - middle * beat), 75)
     if spread < 0.005 * middle * beat or near.std() < spread / 3:
         return None
     # A stamp may mark its interval's end or its start.
-    found = (
-        max(np.mean(abs(gaps[1:] - own) < spread / 10) for own in (lengths[1:], lengths[:-1])) > 0.3
-    )
-    lag = min(64, len(gaps) // 2)
-    ratios = _spans(gaps, lag) / _spans(lengths, lag)
-    if (
-        not found
-        and abs(np.median(ratios) - 1) < 0.04
-        and np.median(abs(ratios - np.median(ratios))) < 0.5 / lag
-    ):
-        # Any signal at 1 Hz with values near 1 adds up too, but its stamps don't follow them.
-        in_packets = np.mean(abs(gaps - np.median(gaps)) > 0.4 * middle * beat) > 0.03
-        found = (
-            in_packets
-            or np.corrcoef(_spans(gaps.clip(0, near.max()), 4), _spans(lengths, 4))[0, 1] > 0.6
-        )
-    if not found:
+    alike = (np.mean(abs(gaps[1:] - own) < spread / 10) for own in (lengths[1:], lengths[:-1]))
+    if max(alike) <= 0.3 and not _adds_up(gaps, lengths):
         return None
     return Clock(False, _usual_gap(gaps), *_jitter_and_slack(gaps, lengths), beat=float(beat))
 
