@@ -72,3 +72,19 @@ def test_a_stored_study_resumes(version, tmp_path, monkeypatch):
     result = zoo.compare(["rf"], table(), 2, directory=folder, verbose=False)
     expected = np.load(source / "expected.npz")["study"]
     np.testing.assert_allclose(result.predictions["probability"], expected)
+
+
+def test_a_stored_model_still_cuts_a_jittered_clock_by_its_stamps():
+    model, rng = zoo.load(STORED / "format-2" / "rocket.zoo"), np.random.default_rng(0)
+    window, stored = model.fitted_.schema.window, np.load(STORED / "format-2" / "expected.npz")
+    start, rate, size = stored["acc times"][0], window.rates["acc"], window.size("acc")
+    seconds = (np.arange(20 * size) + rng.uniform(-0.1, 0.1, 20 * size)) / rate
+    acc = pd.DataFrame(
+        dict.fromkeys("xyz", np.arange(20.0 * size)), start + pd.to_timedelta(seconds, "s")
+    )
+    data = model.windows(zoo.Recording({"acc": acc, "hr": acc["x"][:0], "ibi": acc["x"][:0]}))
+    for values, end in zip(data.inputs()["acc"][..., 0], data.ends, strict=True):
+        inside = acc["x"][
+            (acc.index >= end - pd.Timedelta(seconds=window.length)) & (acc.index < end)
+        ]
+        assert values[np.isfinite(values)].tolist() == inside[-size:].tolist()

@@ -12,7 +12,7 @@ Record = dict[str, Any]
 
 
 def _window(old: Record) -> Record:
-    """Its windows lost their empty edges, and followed the calendar only at daily rates."""
+    """Its windows were not `whole`, and followed the calendar only at daily rates."""
     exact = {"record": "clock", "jitter": 0.0, "slack": 0.0, "filled": 1.0, "beat": 0.0}
     clocks = {
         name: exact | {"regular": name not in old["irregular"], "step": 1 / rate}

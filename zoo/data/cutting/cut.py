@@ -20,7 +20,7 @@ from zoo.data.cutting.signals import Pool, Signal
 from zoo.data.cutting.window import EDGE, Window
 from zoo.data.parts import Parts
 from zoo.data.tracks import Track, is_one_rate
-from zoo.kernels.clocks import PLACE, STEP
+from zoo.kernels.clocks import JITTER, PLACE, SLACK, STEP
 from zoo.kernels.windows import filled_steps
 
 States = dict[str, np.ndarray]  # of each signal's clocks
@@ -71,7 +71,7 @@ def _track(laying: Laying, name: str, ends: Ends) -> Track:
         # the start, and then the window grows, since the next one won't hold them.
         excess = (np.floor(places[tail] - origins) + 1 - size).clip(0)
         excess[(after == first) & ~placed.counted[owners]] = 0
-        grows = (after > first) & (not ends.at_labels)
+        grows = (after > first) & (window.whole and not ends.at_labels)
         room = np.where(grows, np.floor(places[head] - origins).clip(0, excess), excess)
         origins, lengths = origins + room, lengths + (excess - room).astype(np.intp)
     return Track(placed.stamps.columns.values, first, after - first, lengths, places, origins)
@@ -126,6 +126,9 @@ def start_clocks(pool: Pool, window: Window) -> States:
     for name, rate in window.rates.items():
         signal = pool.signals[name]
         states[name] = first_states(signal.readings, window.clocks[name], pool.timeline, until)
+        if not window.whole:
+            unpacked = states[name][:, SLACK] < states[name][:, STEP]
+            states[name][np.ix_(unpacked, [JITTER, SLACK])] = 0
         # Steps are numbered on from one recording to the next.
         edges = np.transpose(signal.extent())[filled := np.diff(signal.bounds) > 0]
         gaps = np.diff(edges.ravel(), prepend=0)

@@ -29,7 +29,8 @@ class Window:
     label_at: str | None = None
     # Which of "length", "stride" and "horizon" follow the calendar, and "steps" if they are dates.
     calendar: list[str] = field(default_factory=list)
-    whole: bool = True  # whether time without readings at its edges stays part of a window
+    # If not, as in format 2, a window goes by its stamps, never grows, and loses its empty edges.
+    whole: bool = True
     unit: float = 1.0  # the length that 1 stands for in the windows' `ends`, if they are numbers
 
     @property
