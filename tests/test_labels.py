@@ -126,6 +126,14 @@ def test_a_dense_label_on_a_rough_clock_keeps_the_stride(horizon, beside):
     assert ((data.labels == "b") == (seconds > 30))[clear].all()
 
 
+@pytest.mark.parametrize("hours", [(8, 12, 16, 20), range(8, 21)])
+def test_daytime_readings_have_a_label_each_day(hours):
+    chart = numbered(pd.DatetimeIndex([day + pd.Timedelta(hours=h) for day in DAYS for h in hours]))
+    recording = zoo.Recording({"x": chart, "y": chart})
+    data = zoo.windows(recording, "2D", "1D", labels="y", horizon="1D", min_coverage=0.3)
+    assert (len(data), entries_ahead(data)) == (57, {len(hours)})
+
+
 def test_a_list_of_changes_labels_the_time_between_them():
     stages = pd.Series(["a", "b", "a", "c"], [0, 10, 20, 60])
     recording = zoo.Recording({"x": pd.Series(np.ones(80)), "stage": stages})

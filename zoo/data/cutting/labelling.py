@@ -178,8 +178,11 @@ def _one_a_stride(laying: Laying, label: Placed, clock: Clock) -> np.ndarray:
     )
     skipped = np.ceil((target - start - clock.jitter) / clock.step - EDGE)
     steps = label.places - label.places[signal.bounds[owners]] - skipped[owners]
-    due = (steps + EDGE) % max(1, window.stride / clock.step) < 1
+    strides, within = np.divmod(steps + EDGE, max(1, window.stride / clock.step))
+    due, firsts = within < 1, np.roll(replace(signal, times=strides).waits > 0, 1)
     due &= replace(signal, times=steps).waits > 0  # of several in one step, the last
+    if due.sum() < firsts.sum() / 2:  # the strides fall where none is made, as at night
+        due = firsts
     due &= window.partial | (steps >= 0)
     latest = laying.moved(Ends(laying.everyone, laying.last + window.head_start), "horizon").times
     rows = np.flatnonzero(due & (signal.times < latest[owners] - window.slack))
