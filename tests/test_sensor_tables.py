@@ -137,6 +137,7 @@ SENSORS = {"acc": ("acc", "250ms"), "eda": ("eda", "1s")}
 )
 def test_a_file_for_each_sensor_makes_one_subject(pattern, tmp_path):
     options = study(tmp_path, pattern, SENSORS)
+    (tmp_path / pattern.format(person="A", sensor="acc")).with_name("Annotation.csv").touch()
     assert zoo.read_table(tmp_path, **options).groups.tolist() == list("AABBCC")
     if pattern.startswith("{person}"):
         one = zoo.read_table(tmp_path, **{**options, "modalities": {"acc": ["acc"]}})

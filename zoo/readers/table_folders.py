@@ -28,6 +28,7 @@ def table_files(path: PathLike) -> list[Path]:
     else:
         files = list(map(Path, glob.glob(str(path).replace(SUBJECT, "*"), recursive=True)))
     files = [file for file in files if file.is_file() and not file.name.startswith((".", "~$"))]
+    files = [file for file in files if file.stat().st_size]  # apps leave empty ones beside the data
     if not files:
         raise FileNotFoundError(f"There is no file {path}, and no table in it or matching it.")
     return sorted(files)

@@ -91,7 +91,7 @@ def _regular(
         return np.floor(placed.places + 1e-6), step
     if spacing and (others or (clock.regular and not fits)):
         raise step_mismatch(_spelled(step, timeline), _spelled([*others, clock.step][0], timeline))
-    example = "'1h' or '1D'" if timeline.clock else "60"
+    example = "'1h' or '1D'" if timeline.clock else "1 or 60"
     raise ValueError(
         f"The times in {table.time_name!r} are irregular, or change their rate. Give a `step` to "
         f"bin at, such as {example}."
