@@ -171,10 +171,12 @@ def _adds_up(gaps: np.ndarray, lengths: np.ndarray) -> bool:
     # Any signal at 1 Hz with values near 1 adds up too, but its stamps don't follow them.
     if closely and np.mean(abs(gaps - np.median(gaps)) > 0.4 * np.median(lengths)) > 0.03:
         return True
+    if abs(np.median(ratios) - 1) > 0.25:
+        return False
     if np.mean(gaps == 0) < 0.01 and np.median(lengths) < 1.12 * period:
         following = np.corrcoef(_spans(gaps.clip(0, 3 * period), 4), _spans(lengths, 4))[0, 1]
         return bool(following > 0.6 and abs(np.percentile(ratios, 25) - 1) < 0.1)
-    earliest, usual = np.percentile(_spans(gaps - lengths, 16), [1, 25])
+    earliest, usual = np.percentile(_spans(gaps - lengths, 12), [1, 12])
     return bool(earliest > -1.5 * period and usual < 0.5 * period)
 
 

@@ -128,7 +128,7 @@ def start_clocks(pool: Pool, window: Window) -> States:
         states[name] = first_states(signal.readings, window.clocks[name], pool.timeline, until)
         if not window.whole:
             unpacked = states[name][:, SLACK] < states[name][:, STEP]
-            states[name][np.ix_(unpacked, [JITTER, SLACK])] = 0
+            states[name][unpacked, JITTER] = states[name][unpacked, SLACK] = 0
         # Steps are numbered on from one recording to the next.
         edges = np.transpose(signal.extent())[filled := np.diff(signal.bounds) > 0]
         gaps = np.diff(edges.ravel(), prepend=0)
