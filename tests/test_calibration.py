@@ -18,6 +18,12 @@ def risks(outputs, labels, subjects, prior, new):
     return TASK.estimates(calibration(np.c_[0 * new, new]))[:, 1]
 
 
+def people(count, windows, rng, effect=0):
+    who = np.repeat(np.arange(count), windows)
+    x = rng.normal(size=(count, 1, 3))[who] + rng.normal(0, 0.2, (len(who), 6, 3))
+    return zoo.Sequences({"x": x + effect * (who % 2)[:, None, None]}, labels=who % 2, groups=who)
+
+
 def test_two_positives_that_rank_first_promise_little():
     rng, said = np.random.default_rng(0), []
     new = rng.normal(size=5000)
@@ -60,14 +66,17 @@ def test_plenty_of_cases_are_not_shrunk(windows):
     ids=["linear", "blend"],
 )
 def test_a_model_of_12_people_is_not_sure_of_noise(model):
-    def people(count, windows, rng):
-        who = np.repeat(np.arange(count), windows)
-        x = rng.normal(size=(count, 1, 3))[who] + rng.normal(0, 0.2, (len(who), 6, 3))
-        return zoo.Sequences({"x": x}, labels=who % 2, groups=who)
-
     rng, briers = np.random.default_rng(0), []
     new = people(300, 1, rng)
     for _ in range(10):
         risk = model.fit(people(12, 20, rng)).predict_proba(new, allow_shift=True)[:, 1]
         briers.append(np.square(risk - new.labels).mean())
     assert np.mean(briers) < 0.27  # always saying 0.5 gives 0.25
+
+
+@pytest.mark.parametrize("name", ["linear", "lstm"])
+def test_a_model_of_8_people_is_sure_of_a_plain_difference(name):
+    rng = np.random.default_rng(0)
+    model = zoo.Classifier(name, verbose=False).fit(people(8, 20, rng, effect=8))
+    new = people(100, 1, rng, effect=8)
+    assert np.square(model.predict_proba(new, allow_shift=True)[:, 1] - new.labels).mean() < 0.03

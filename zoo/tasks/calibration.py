@@ -26,6 +26,12 @@ class Calibration:
         return cls(1.0, np.zeros(columns))
 
 
+def output_spread(logits: np.ndarray) -> float:
+    """How much the differences between classes vary from row to row."""
+    centred = logits - logits.mean(axis=1, keepdims=True)
+    return max(float((centred - centred.mean(axis=0)).std()), 1e-9)
+
+
 def _pull(cases: np.ndarray, priors: np.ndarray) -> float:
     """The weight of the slope's prior beside the mean loss.
 
@@ -57,8 +63,7 @@ def calibrate(
         pull = _pull(cases, priors)
     weights = masses.sum(axis=1, keepdims=True)
     centred = logits - logits.mean(axis=1, keepdims=True)
-    middle = centred.mean(axis=0)
-    spread = max(float((centred - middle).std()), 1e-9)
+    middle, spread = centred.mean(axis=0), output_spread(logits)
     scaled = (centred - middle) / spread
 
     def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:

@@ -11,7 +11,7 @@ from zoo.models.baseline import Baseline, Examples
 from zoo.models.registry import build
 from zoo.options import Options
 from zoo.tasks.base import Task, require_labels
-from zoo.tasks.calibration import Calibration
+from zoo.tasks.calibration import Calibration, output_spread
 from zoo.tasks.dependence import independent_units
 from zoo.tasks.expected_errors import expected_errors
 from zoo.tasks.folds import Split
@@ -29,7 +29,8 @@ from zoo.transforms.scaling import Scaler
 
 _PLENTY = 10_000  # sequences, past which a baseline isn't fitted again for its validation rows
 _ENOUGH_FOR_INTERVALS = 500  # held-out subjects; with fewer, the coverage would vary by 3 points
-_INTERVAL_FOLDS = 3
+_FOLDS = 3
+_COSTLY_DOUBT = 0.1  # the log loss that shrinking may add before more evidence is worth its time
 _ENOUGH_TO_CHOOSE = 10  # subjects, whose errors hardly fall for having chosen an epoch or a ridge
 
 
@@ -110,6 +111,45 @@ def new_network(training: Training, seed: int, start: Network | None = None) -> 
     return network
 
 
+def _fit_learner(
+    training: Training, split: Split | None, run: Run, start: Network | None = None
+) -> Network | Baseline:
+    recipe, examples, seed = training.recipe, training.examples, run.seed or 0
+    train, validation = (examples[split[0]], examples[split[1]]) if split else (examples, None)
+    if recipe.spec.kind == "network":
+        network = new_network(training, seed, start)
+        network.fit(train, validation, training.priors, recipe.settings, run)
+        return network
+    baseline: Baseline = recipe.spec.builder(**training.options)
+    baseline.fit(train, validation, seed)
+    return baseline
+
+
+def _calibration_from_everyone(
+    training: Training, split: Split, learner: Network | Baseline, run: Run
+) -> Calibration | None:
+    """Each training subject is judged by a model that never saw them. None if too few are left."""
+    (train, validation), examples, task = split, training.examples, training.task
+    subjects, classes = examples.data.subject_numbers(), examples.targets.argmax(axis=1)
+    fewest = min(len(set(subjects[train][classes[train] == code])) for code in set(classes))
+    if fewest < 2:
+        return None
+    folds = make_folds(examples.data[train], classes[train], min(_FOLDS, fewest), run.seed)
+    if any(len(set(classes[train[rest]])) < len(set(classes)) for rest, _ in folds):
+        return None
+    outputs = learner.outputs(examples.data)
+    middle, spread = outputs.mean(axis=0), output_spread(outputs)
+    for rest, left_out in folds:
+        other = _fit_learner(training, (train[rest], validation), Run(run.seed))
+        found = other.outputs(examples.data)
+        # Models that stop at other epochs have other scales.
+        found = middle + (found - found.mean(axis=0)) * spread / output_spread(found)
+        outputs[train[left_out]] = found[train[left_out]]
+    rows = np.r_[train, validation]
+    units = independent_units(examples.data)[rows]
+    return task.calibrate(outputs[rows], examples.targets[rows], training.priors, units)
+
+
 def fit_member(
     training: Training,
     split: Split | None,
@@ -119,20 +159,16 @@ def fit_member(
 ) -> tuple[Member, np.ndarray]:
     """The member, and its estimates for the validation rows, or without any for all rows."""
     recipe, task, examples = training.recipe, training.task, training.examples
-    train, validation = (examples[split[0]], examples[split[1]]) if split else (examples, None)
+    learner = _fit_learner(training, split, run, start)
     seed, settings = run.seed or 0, recipe.settings
-    learner: Network | Baseline
-    if recipe.spec.kind == "network":
-        learner = new_network(training, seed, start)
-        learner.fit(train, validation, training.priors, settings, run)
-    else:
-        learner = recipe.spec.builder(**training.options)
-        learner.fit(train, validation, seed)
-    checked = validation or examples
+    checked = examples[split[1]] if split else examples
     outputs, calibration = learner.outputs(checked.data), Calibration.none(task.columns)
     if (settings.calibrate and split) or not getattr(learner, "gives_probabilities", True):
         units = independent_units(examples.data)[split[1] if split else slice(None)]
         calibration = task.calibrate(outputs, checked.targets, training.priors, units)
+        doubt = calibration.loss - task.calibrate(outputs, checked.targets, training.priors).loss
+        if split and not start and doubt > _COSTLY_DOUBT:
+            calibration = _calibration_from_everyone(training, split, learner, run) or calibration
     # A baseline has no early stopping to hold rows back for; but members must differ.
     if (
         isinstance(learner, Baseline)
@@ -151,7 +187,7 @@ def interval_folds(data: Sequences, held_out: np.ndarray, seed: int | None) -> l
     subjects = data.subject_numbers()
     if len(np.unique(subjects[held_out])) >= _ENOUGH_FOR_INTERVALS:
         return []
-    count = _INTERVAL_FOLDS if one_subject(data) else min(_INTERVAL_FOLDS, subjects.max() + 1)
+    count = _FOLDS if one_subject(data) else min(_FOLDS, subjects.max() + 1)
     return make_folds(data, None, count, seed)
 
 
