@@ -17,7 +17,7 @@ from tuning.trials import Job
 STORED = ROOT / "tests" / "stored"
 STAYS = STORED / "format-1" / "stays.csv"
 SEARCH = {1: {"budget": 13_000, "max_trials": 2, "epochs": 2, "verbose": False}}
-SEARCH[2] = SEARCH[1] | {"validation": 0.3}
+SEARCH[2] = SEARCH[3] = SEARCH[1] | {"validation": 0.3}
 
 
 def table():
