@@ -68,7 +68,7 @@ def test_plenty_of_cases_are_not_shrunk(windows):
 def test_a_model_of_12_people_is_not_sure_of_noise(model):
     rng, briers = np.random.default_rng(0), []
     new = people(300, 1, rng)
-    for _ in range(10):
+    for _ in range(40):
         risk = model.fit(people(12, 20, rng)).predict_proba(new, allow_shift=True)[:, 1]
         briers.append(np.square(risk - new.labels).mean())
     assert np.mean(briers) < 0.27  # always saying 0.5 gives 0.25
