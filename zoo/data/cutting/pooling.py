@@ -28,7 +28,7 @@ def _stacked(name: str, parts: Sequence[pd.Series | pd.DataFrame]) -> Columns:
         (part if part.ndim == 1 or part.columns.equals(headers) else part[headers]).to_numpy()
         for part in parts
     ]
-    blocks = [block.reshape(len(block), len(headers)) for block in blocks]
+    blocks = [block if block.ndim == 2 else block[:, None] for block in blocks]
     unnamed = isinstance(headers, pd.RangeIndex)
     names = [f"{name}[{header}]" if unnamed else str(header) for header in headers]
     return Columns(np.concatenate(blocks), names, {})
@@ -36,9 +36,9 @@ def _stacked(name: str, parts: Sequence[pd.Series | pd.DataFrame]) -> Columns:
 
 def _signal(name: str, recordings: Sequence[Recording], timeline: Timeline) -> Signal:
     found = [recording.signals.get(name) for recording in recordings]
-    sizes = np.array([0 if part is None else len(part) for part in found])
+    sizes = np.array([0 if part is None else len(part.index) for part in found])
     present = [part for part in found if part is not None]
-    filled = [part for part in present if len(part)]
+    filled = [part for part, size in zip(found, sizes, strict=True) if part is not None and size]
     times = np.zeros(0)
     if len(filled) == 1:
         times = timeline.since(raw_times(filled[0].index), int(sizes.argmax()))
@@ -106,6 +106,7 @@ def pool_recordings(
         raise ValueError(f"The label {label!r} must be one column; it has {labels.columns.names}.")
     if labels is None or label is None:
         return pool, None
-    coded = any(str(getattr(r.signals.get(label), "dtype", "")) == "category" for r in recordings)
+    dtypes = (getattr(recording.signals.get(label), "dtype", None) for recording in recordings)
+    coded = any(isinstance(dtype, pd.CategoricalDtype) for dtype in dtypes)
     columns = Columns(labels.columns.values, [label], {label: []} if coded else {})
     return pool, replace(labels, columns=columns)
