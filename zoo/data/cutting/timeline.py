@@ -27,7 +27,7 @@ def time_kind(times: pd.Index | pd.Series) -> str:
 
 def raw_times(times: pd.Index) -> np.ndarray:
     """As NumPy has them: in UTC, if they have a zone."""
-    return np.asarray(times.values)
+    return np.asarray(times.tz_convert(None) if getattr(times, "tz", None) else times)
 
 
 def seconds_from(times: pd.Index, origin: pd.Timestamp | float) -> np.ndarray:
