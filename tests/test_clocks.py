@@ -274,6 +274,15 @@ def test_values_near_one_a_second_are_no_heartbeats(seed, usual, lost):
     )
 
 
+@given(st.integers(0, 999), st.sampled_from([0, 50]), st.booleans())
+def test_a_steady_heart_with_jittered_stamps_is_no_regular_signal(seed, breathing, at_starts):
+    rng = np.random.default_rng(seed)
+    rr = 850 + breathing * np.sin(np.arange(600)) + rng.normal(0, 12, 600)
+    times = (np.cumsum(rr) - at_starts * rr + rng.uniform(-30, 30, 600)) / 1000
+    data = zoo.windows(zoo.Recording({"rr": pd.Series(rr, at(times))}), "60s")
+    assert data.window.clocks["rr"].beat == 0.001
+
+
 @given(st.integers(0, 999), st.sampled_from([5, 40, 100]))
 def test_scans_between_a_monitors_readings_leave_its_step(seed, scans):
     minutes = np.unique(np.r_[15 * np.arange(400), np.random.default_rng(seed).choice(6000, scans)])

@@ -42,6 +42,10 @@ def _spans(gaps: np.ndarray, lag: int) -> np.ndarray:
     return total[lag:] - total[:-lag]
 
 
+def _scatter(values: np.ndarray) -> float:
+    return float(np.median(abs(values - np.median(values))))
+
+
 def _wander(gaps: np.ndarray, due: np.ndarray, lag: int) -> float:
     """By what share the pace departs from the one that is due. Jitter doesn't add up."""
     lag = max(1, min(lag, len(gaps) // 2))
@@ -164,13 +168,13 @@ def _monthly(gaps: np.ndarray) -> float | None:
 def _adds_up(gaps: np.ndarray, lengths: np.ndarray) -> bool:
     """Whether values sum to the time that passed, but for packets' delays and any lost ones."""
     period, lag = np.percentile(gaps[gaps > 0], 25), min(64, len(gaps) // 2)
-    ratios = _spans(gaps, lag) / _spans(lengths, lag)
-    closely = (
-        abs(np.median(ratios) - 1) < 0.04 and np.median(abs(ratios - np.median(ratios))) < 0.5 / lag
-    )
-    # Any signal at 1 Hz with values near 1 adds up too, but its stamps don't follow them.
-    if closely and np.mean(abs(gaps - np.median(gaps)) > 0.4 * np.median(lengths)) > 0.03:
-        return True
+    passed = _spans(gaps, lag)
+    ratios = passed / _spans(lengths, lag)
+    if abs(np.median(ratios) - 1) < 0.04 and _scatter(ratios) < 0.5 / lag:
+        # Any signal at 1 Hz with values near 1 adds up too, but its stamps don't follow them.
+        uneven = np.mean(abs(gaps - np.median(gaps)) > 0.4 * np.median(lengths)) > 0.03
+        if uneven or _scatter(ratios) * np.median(passed) < 0.7 * _scatter(passed):
+            return True
     if abs(np.median(ratios) - 1) > 0.25:
         return False
     if np.mean(gaps == 0) < 0.01 and np.median(lengths) < 1.12 * period:
@@ -192,8 +196,10 @@ def _beats(gaps: np.ndarray, values: np.ndarray) -> Clock | None:
     if spread < 0.005 * middle * beat or near.std() < spread / 3:
         return None
     # A stamp may mark its interval's end or its start.
-    alike = (np.mean(abs(gaps[1:] - own) < spread / 10) for own in (lengths[1:], lengths[:-1]))
-    if max(alike) <= 0.3 and not _adds_up(gaps, lengths):
+    if not any(
+        np.mean(abs(gaps[1:] - own) < spread / 10) > 0.3 or _adds_up(gaps[1:], own)
+        for own in (lengths[1:], lengths[:-1])
+    ):
         return None
     return Clock(False, _usual_gap(gaps), *_jitter_and_slack(gaps, lengths), beat=float(beat))
 
