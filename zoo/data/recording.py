@@ -141,8 +141,11 @@ def _in_time_order(name: str, signal: Readings) -> Readings:
         )
     if not len(signal):
         return signal
-    coded = isinstance(signal, pd.Series) and signal.dtype == "category"  # a label's classes
-    signal, index = signal if coded else plain_values(signal), plain_index(signal.index)
+    if isinstance(signal, pd.Series):
+        as_it_is = signal.dtype == "category"  # a label's classes
+    else:
+        as_it_is = signal.to_numpy().dtype.kind in "fiub"  # far quicker to ask than `dtypes`
+    signal, index = signal if as_it_is else plain_values(signal), plain_index(signal.index)
     if index.dtype.kind not in "Mmfiu":
         raise ValueError(
             f"Signal {name!r} must be indexed by timestamps or numbers, not by {index.dtype} "
