@@ -98,7 +98,7 @@ class Ranges:
             below = np.where(low > 0, low / ratio, low - 2 * widths)
         # Where the range is that of motion within a sequence, a mean never gets far outside it.
         moves, reach = self.spreads[1] > (high - low) / 8, widths / 3
-        above = np.where(moves, np.minimum(above, np.maximum(high + reach, 2.3 * high)), above)
+        above = np.where(moves, np.minimum(above, np.maximum(high + reach, 3.5 * high)), above)
         below = np.where(moves, np.maximum(below, low - reach), below)
         shaking = (spreads > 30 * self.spreads[1]) & (spreads > widths)
         shrunk = (spreads < self.spreads[0] / 100) & (abs(means) < (high - low) / 100)
