@@ -41,7 +41,6 @@ def _rows(laying: Laying, name: str, ends: Ends) -> tuple[np.ndarray, np.ndarray
     """Each window's start, first row and the row after its last. None is stamped after its end."""
     window, placed, owners = laying.window, laying.placed[name], ends.owners
     ticks, starts = placed.ticks, laying.moved(ends, "length", -1).times
-    slack = window.slack if window.closed else -window.slack
     if "steps" in window.calendar:  # a start at midnight is kept, unless the end's own day counts
         before = starts - (0 if ends.at_labels else 1)
         starts = laying.timeline.next_round(before, owners, 1 / window.rates[name])
@@ -50,8 +49,8 @@ def _rows(laying: Laying, name: str, ends: Ends) -> tuple[np.ndarray, np.ndarray
         made = (after > ticks.bounds[owners]) & window.closed
         starts[made] += _to_own_ticks(laying, name, ends[made], ticks.times[after[made] - 1])
     else:
-        after = ticks.rows_from(owners, ends.times + slack)
-    return starts, np.minimum(ticks.rows_from(owners, starts + slack), after), after
+        after = ticks.rows_from(owners, ends.times + window.nudge)
+    return starts, np.minimum(ticks.rows_from(owners, starts + window.nudge), after), after
 
 
 def _track(laying: Laying, name: str, ends: Ends) -> Track:
@@ -59,7 +58,7 @@ def _track(laying: Laying, name: str, ends: Ends) -> Track:
     rate, size, places = window.rates[name], window.size(name), placed.places
     starts, first, after = _rows(laying, name, ends)
     starts, lengths = laying.timeline.position(starts, owners, 1 / rate), np.full(len(first), size)
-    origins = (starts + (window.slack if window.closed else -window.slack)) * rate
+    origins = (starts + window.nudge) * rate
     if len(places):
         head, tail = (rows.clip(0, len(places) - 1) for rows in (first, after - 1))
         lead = (

@@ -157,11 +157,13 @@ def by_signal(laying: Laying, label: Signal) -> Ends:
         return _by_most_of(laying, placed.ticks, values, clock)
     if window.label_at == "end" and (rows := _rows_to_end_at(laying, placed, clock)) is not None:
         return _before(laying, label, clock, rows)
-    ends, slack = laying.sliding(), window.slack if window.closed else -window.slack
+    ends = laying.sliding()
     low, high = _stretches(laying, ends)
     if window.label_at == "end" and clock.steady:
         low = laying.timeline.shifted(high, ends.owners, -clock.step, clock.step) - clock.jitter
-    first, after = (placed.ticks.rows_from(ends.owners, edge + slack) for edge in (low, high))
+    first, after = (
+        placed.ticks.rows_from(ends.owners, edge + window.nudge) for edge in (low, high)
+    )
     labels = values[after - 1]
     if window.label_at == "mean":
         totals = np.r_[0, np.cumsum(values, dtype=float)]

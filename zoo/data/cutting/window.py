@@ -39,6 +39,11 @@ class Window:
         return min(1e-6, EDGE / max(self.rates.values()))
 
     @property
+    def nudge(self) -> float:
+        """Added to a window's edges, so that a reading right on one falls on the proper side."""
+        return self.slack if self.closed else -self.slack
+
+    @property
     def head_start(self) -> float:
         """How long before its first reading a window that includes its end may start."""
         return 1 / min(self.rates.values()) if self.closed else 0.0
