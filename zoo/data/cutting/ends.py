@@ -11,6 +11,7 @@ from zoo.data.cutting.placing import Placed
 from zoo.data.cutting.signals import Pool
 from zoo.data.cutting.window import Window
 from zoo.data.limits import check_limit
+from zoo.data.tracks import is_one_rate
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ class Laying:
         return ends[(times >= lowest[rows]) & (times <= highest[rows])] if spare else ends
 
     def first_whole(self) -> Ends:
-        early = self.window.head_start if len(set(self.window.rates.values())) == 1 else 0.0
+        early = self.window.head_start if is_one_rate(self.window.rates) else 0.0
         return self.moved(Ends(self.everyone, self._later(self.first, -early)), "length")
 
     def sliding(self, after: float = -np.inf) -> Ends:

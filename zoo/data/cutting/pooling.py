@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from zoo.data import ragged
 from zoo.data.categories import Columns, encode_frame
 from zoo.data.cutting.signals import Pool, Signal
 from zoo.data.cutting.timeline import Timeline, raw_times, time_kind, zone_offsets
@@ -44,7 +45,7 @@ def _signal(name: str, recordings: Sequence[Recording], timeline: Timeline) -> S
         times = timeline.since(raw_times(filled[0].index), int(sizes.argmax()))
     elif filled:
         stamps = np.concatenate([raw_times(part.index) for part in filled])
-        times = timeline.since(stamps, np.arange(len(sizes)).repeat(sizes))
+        times = timeline.since(stamps, ragged.owners(sizes))
     return Signal(times, np.r_[0, np.cumsum(sizes)], _stacked(name, filled or present[:1]))
 
 
@@ -101,11 +102,11 @@ def pool_recordings(
     static = pd.DataFrame([recording.static for recording in recordings])
     who, which = (pd.Series(values).to_numpy() for values in (subjects, titles))
     pool = Pool(signals, timeline, who, which, static if len(static.columns) else None)
-    labels = None if label is None else _signal(label, recordings, timeline)
-    if labels and len(labels.columns.names) > 1:
-        raise ValueError(f"The label {label!r} must be one column; it has {labels.columns.names}.")
-    if labels is None or label is None:
+    if label is None:
         return pool, None
+    labels = _signal(label, recordings, timeline)
+    if len(labels.columns.names) > 1:
+        raise ValueError(f"The label {label!r} must be one column; it has {labels.columns.names}.")
     dtypes = (getattr(recording.signals.get(label), "dtype", None) for recording in recordings)
     coded = any(isinstance(dtype, pd.CategoricalDtype) for dtype in dtypes)
     columns = Columns(labels.columns.values, [label], {label: []} if coded else {})

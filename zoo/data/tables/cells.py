@@ -187,9 +187,8 @@ def without_empty_rows(frame: pd.DataFrame, key: str) -> tuple[pd.DataFrame, pd.
     names = read_names(column(frame, key))
     unnamed = names.isna().to_numpy()
     if unnamed.any():
-        filled = (frame[unnamed].apply(text_of) != "").any(axis="columns")
-        if filled.any():
-            raise ValueError(f"Row {filled.idxmax()} has no {key!r}.")
+        if len(filled := without_blank_rows(frame[unnamed])):
+            raise ValueError(f"Row {filled.index[0]} has no {key!r}.")
         frame, names = frame[~unnamed], names[~unnamed]
     if frame.empty:
         raise ValueError("The table has no rows.")
