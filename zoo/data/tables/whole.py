@@ -114,11 +114,12 @@ def whole_sequences(table: Table) -> Parts:
     check_limit("values", lengths.sum() * len(layout.measured), advice)
     lengths = lengths.astype(np.intp)
     steps = (places + (ragged.starts_of(lengths) - first)[signal.owners]).astype(np.intp)
+    step_of_row = np.append(steps, 0)[readings]
 
     parts = Parts({}, {}, groups=table.groups(), ids=table.ids)
     for modality, names in layout.channels.items():
         measured = [table.measured[name] for name in names]
-        columns = mean_by_place(measured, np.append(steps, 0)[readings], lengths.sum())
+        columns = mean_by_place(measured, step_of_row, lengths.sum())
         parts.tracks[modality] = Track.of(columns.values, lengths)
         parts.channels[modality] = columns.names
         parts.categories |= columns.categories
