@@ -12,10 +12,11 @@ import zoo
 from benchmarks import tasks
 from tests.helpers import quick
 from zoo.data.samples import UNITS, read_samples
-from zoo.engine.tensors import ARRAYS, TENSORS
+from zoo.engine.tensors import TENSORS
 from zoo.storage.export.graphs import RankerGraph, SequenceGraph
 from zoo.storage.export.run_exported import run
 from zoo.transforms.base import batch_of
+from zoo.transforms.operations import ARRAYS
 from zoo.transforms.preparation import Inputs, Preparation
 from zoo.transforms.sample_inputs import SampleInputs
 from zoo.transforms.sample_tensors import prepare_samples

@@ -38,7 +38,7 @@ def test_imports_point_down_the_documented_layout():
         if folder(module) in order:
             rank, used = order.index(folder(module)), set(map(folder, imports(module)))
             assert not used & set(order[:rank]), module
-            assert rank < order.index("tasks") or not used & {"keras", "tensorflow"}, module
+            assert rank < order.index("transforms") or not used & {"keras", "tensorflow"}, module
 
 
 def test_no_import_cycle():

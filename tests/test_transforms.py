@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.helpers import toy, two_rates
-from zoo.engine.tensors import ARRAYS, TENSORS
+from zoo.engine.tensors import TENSORS
 from zoo.transforms.base import batch_from_tensors
+from zoo.transforms.operations import ARRAYS
 from zoo.transforms.preparation import Inputs, Preparation
 
 

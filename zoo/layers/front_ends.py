@@ -6,63 +6,21 @@ are padded with NaN on the right.
 
 import math
 from collections.abc import Sequence
-from fractions import Fraction
 
 import keras
 from keras import ops
 
-from zoo.engine.tensors import NAN, TENSORS, Shape, Tensor, TensorOps
-
-FRONT_ENDS = ("none", "summaries", "convolution")
-FILTERS, KERNEL_STEPS = 24, 3
-
-
-def _ratio(stride: float) -> tuple[int, int]:
-    return Fraction(stride).limit_denominator(max(200, math.ceil(2 / stride))).as_integer_ratio()
-
-
-def block_size(stride: float) -> int:
-    samples, steps = _ratio(stride)
-    return -(-samples // steps)
-
-
-def steps_of(lengths: Sequence[Tensor], strides: Sequence[float], xp: TensorOps) -> Tensor:
-    """The steps that hold all of these samples."""
-    most = None
-    for length, (samples, steps) in zip(lengths, map(_ratio, strides), strict=True):
-        count = (length * steps + (samples - steps)) // samples
-        most = count if most is None else xp.maximum(most, count)
-    return xp.maximum(most, 0)
-
-
-def in_blocks(x: Tensor, stride: float, count: Tensor, xp: TensorOps) -> Tensor:
-    """(batch, channels, time) as (batch, channels, samples, steps), filled up with NaN."""
-    (samples, steps), length = _ratio(stride), xp.shape(x)[-1]
-    edges = (xp.arange(count + 1, dtype="int32") * samples + steps - 1) // steps
-    places = edges[None, :-1] + xp.arange(block_size(stride), dtype="int32")[:, None]
-    inside = xp.logical_and(places < edges[None, 1:], places < length)
-    return xp.where(inside, xp.take(x, xp.minimum(places, length - 1), axis=2), NAN)
-
-
-def with_magnitudes(x: Tensor, vectors: Sequence[Sequence[int]], xp: TensorOps) -> Tensor:
-    """Adds a channel for each vector, which doesn't depend on how the sensor is worn."""
-    sizes = [xp.nearest_root(sum(xp.square(x[:, a : a + 1]) for a in axes)) for axes in vectors]
-    return xp.concatenate([x, *sizes], axis=1) if sizes else x
-
-
-def summary_names(stride: float, levels: bool) -> list[str]:
-    return ["mean"] * levels + ["offset"] + ["sd", "change"] * (stride > 1)
-
-
-def summarise_steps(x: Tensor, stride: float, count: Tensor, levels: bool, xp: TensorOps) -> Tensor:
-    """For each step: the mean, that less the window's, the deviation, and the mean change."""
-    blocks = in_blocks(x, stride, count, xp)
-    means = xp.mean_of(blocks, 2)
-    parts = [means] * levels + [xp.mean_of(blocks - xp.mean_of(x, 2)[..., None], 2)]
-    if stride > 1:
-        parts.append(xp.sqrt(xp.mean_of((blocks - means) ** 2, 2)))
-        parts.append(xp.mean_of(xp.abs(blocks[:, :, 1:] - blocks[:, :, :-1]), 2))
-    return xp.concatenate([part[:, :, 0] for part in parts], axis=1)
+from zoo.engine.tensors import TENSORS, KerasOps, Shape, Tensor
+from zoo.transforms.blocks import (
+    FILTERS,
+    KERNEL_STEPS,
+    blocks_width,
+    in_blocks,
+    steps_of,
+    summaries_width,
+    summarise_steps,
+    with_magnitudes,
+)
 
 
 class _OnCommonSteps(keras.Layer):
@@ -99,7 +57,7 @@ class _OnCommonSteps(keras.Layer):
         return {**super().get_config(), "strides": list(self.strides)}
 
 
-class _Sizes(TensorOps):
+class _Sizes(KerasOps):
     """Keeps known lengths as plain numbers, which JAX needs for a shape."""
 
     def maximum(self, first: int, second: int) -> int:
@@ -110,22 +68,18 @@ class _Sizes(TensorOps):
 class StepSummaries(_OnCommonSteps):
     """Each channel's summaries within a step. A modality of three channels gets its magnitude."""
 
-    @staticmethod
-    def width(channels: int, stride: float) -> int:
-        return (channels + (channels == 3)) * len(summary_names(stride, True))
+    width = staticmethod(summaries_width)
 
     def convert(self, x: Tensor, stride: float, count: Tensor) -> Tensor:
         x = with_magnitudes(x, [(0, 1, 2)] if x.shape[1] == 3 else [], TENSORS)
-        return summarise_steps(x, stride, count, True, TENSORS)
+        return summarise_steps(x, stride, count, levels=True, xp=TENSORS)
 
 
 @keras.saving.register_keras_serializable("zoo")
 class StepBlocks(_OnCommonSteps):
     """A step's samples side by side. A convolution over these is a strided one over the signal."""
 
-    @staticmethod
-    def width(channels: int, stride: float) -> int:
-        return channels * block_size(stride)
+    width = staticmethod(blocks_width)
 
     def convert(self, x: Tensor, stride: float, count: Tensor) -> Tensor:
         blocks = in_blocks(x, stride, count, TENSORS)

@@ -9,9 +9,10 @@ import numpy as np
 from zoo.data.limits import check_limit
 from zoo.data.sequences import Sequences
 from zoo.errors import check_choice, check_count, check_modality_name
-from zoo.layers.front_ends import FILTERS, FRONT_ENDS, KERNEL_STEPS, StepBlocks, StepSummaries
 from zoo.tasks.choice import TASKS, task_name
+from zoo.transforms.blocks import FILTERS, KERNEL_STEPS, blocks_width, summaries_width
 
+FRONT_ENDS = ("none", "summaries", "convolution")
 PAPER_SCORES = {"weight": 0.8062, "sleep": 0.8017, "steps": 0.7418}
 PAPER_XLSTM_BUDGET = 75_089
 SHAPE_ARGUMENTS = (
@@ -51,7 +52,7 @@ class Shapes:
     def streams(self) -> dict[str, int]:
         """Each modality's width after its front end."""
         if self.front_end == "summaries":
-            return {m: StepSummaries.width(n, self.strides[m]) for m, n in self.modalities.items()}
+            return {m: summaries_width(n, self.strides[m]) for m, n in self.modalities.items()}
         return (
             self.modalities if self.front_end == "none" else dict.fromkeys(self.modalities, FILTERS)
         )
@@ -80,7 +81,7 @@ class Shapes:
         total = (self.features + 1) * self.feature_units
         if self.front_end != "convolution":
             return total
-        blocks = [StepBlocks.width(n, self.strides[m]) for m, n in self.modalities.items()]
+        blocks = [blocks_width(n, self.strides[m]) for m, n in self.modalities.items()]
         return total + sum((KERNEL_STEPS * width + 1) * FILTERS for width in blocks)
 
     def bare(self) -> "Shapes":

@@ -11,8 +11,8 @@ from zoo.data import ragged
 from zoo.data.cutting.window import Window
 from zoo.data.sequences import Sequences
 from zoo.data.tracks import Track
-from zoo.engine.tensors import ARRAYS, NAN, Tensor, TensorOps
 from zoo.kernels.threads import run_shares, thread_count
+from zoo.transforms.operations import ARRAYS, NAN, Tensor, TensorOps
 
 _BLOCK_VALUES = 250_000  # a block's temporaries then stay in the processor's cache
 _WORK_A_VALUE = 100

@@ -6,10 +6,10 @@ import numpy as np
 
 from zoo.data.sequences import Sequences
 from zoo.data.tracks import Track
-from zoo.engine.tensors import Tensor, TensorOps
 from zoo.kernels import features
 from zoo.kernels.features import OBSERVED, RECENCY, VALUE
 from zoo.transforms.base import Batch, Transform
+from zoo.transforms.operations import Tensor, TensorOps
 
 KINDS = {"none": [], "observed": [OBSERVED], "recency": [RECENCY], "both": [OBSERVED, RECENCY]}
 _SUFFIXES = {VALUE: "", OBSERVED: " observed", RECENCY: " recency"}

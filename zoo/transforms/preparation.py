@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 
 from zoo.data.sequences import FEATURES, Sequences
-from zoo.engine.tensors import TensorOps
 from zoo.transforms.base import Batch, Transform, joined
 from zoo.transforms.gaps import GapFilling
+from zoo.transforms.operations import TensorOps
 from zoo.transforms.scaling import Scaling, WindowScaling
 from zoo.transforms.steps import Magnitudes, Summaries
 from zoo.transforms.window_features import WindowFeatures, dense_segments

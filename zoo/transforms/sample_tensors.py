@@ -10,16 +10,11 @@ import numpy as np
 
 from zoo.data import hrv
 from zoo.data.samples import UNITS
-from zoo.engine.tensors import NAN, Tensor, TensorOps
 from zoo.kernels import heartbeats
 from zoo.kernels.heartbeats import SLACK_BINS, SLACK_MS, SLACK_SECONDS
-from zoo.layers.steps import between_first_and_last
+from zoo.transforms.operations import NAN, Tensor, TensorOps
 from zoo.transforms.sample_inputs import LEAST_DEVIATION, USUAL_DEPARTURE, SampleInputs
 from zoo.transforms.window_features import summaries
-
-
-def _total(x: Tensor, xp: TensorOps) -> Tensor:
-    return xp.sum(x, axis=2, keepdims=True)
 
 
 def _take(x: Tensor, positions: Tensor, xp: TensorOps) -> Tensor:
@@ -30,7 +25,7 @@ def _take(x: Tensor, positions: Tensor, xp: TensorOps) -> Tensor:
 def _compact(x: Tensor, kept: Tensor, xp: TensorOps) -> tuple[Tensor, Tensor]:
     """The kept steps moved to the front, and how many there are."""
     order = xp.sort(xp.where(kept, xp.floats(xp.steps(x)), 1e9), axis=-1)
-    return _take(x, xp.integers(order), xp), _total(xp.integers(kept), xp)
+    return _take(x, xp.integers(order), xp), xp.total(xp.integers(kept))
 
 
 def _normal(rr: Tensor, length: Tensor, xp: TensorOps) -> Tensor:
@@ -77,7 +72,7 @@ def _windows(x: Tensor, length: Tensor, size: int, xp: TensorOps) -> tuple[Tenso
 
 
 def _count(x: Tensor, xp: TensorOps) -> Tensor:
-    return _total(xp.floats(xp.logical_not(xp.isnan(x))), xp)
+    return xp.count(x)
 
 
 def _deviation(x: Tensor, xp: TensorOps) -> Tensor:
@@ -97,17 +92,17 @@ def _band_power(
         xp.where(xp.isnan(beats[:, :1]), 0.0, xp.cumsum(rr, axis=2) - rr[..., :1] + since[:, 1:2])
         / 1000
     )
-    span, seconds = xp.maximum(xp.max(times, axis=2, keepdims=True), 1e-3), _total(rr, xp) / 1000
+    span, seconds = xp.maximum(xp.max(times, axis=2, keepdims=True), 1e-3), xp.total(rr) / 1000
     width = xp.minimum(high, 0.5 * count / xp.maximum(seconds, 1e-3)) - low
     taper = xp.sin(math.pi * times / span) ** 2
     weights = taper * (rr + xp.where(xp.isnan(following), rr, following)) / 2000
-    centred = centred - _total(weights * centred, xp) / (_total(weights, xp) + 1e-20)
+    centred = centred - xp.total(weights * centred) / (xp.total(weights) + 1e-20)
     bins = xp.maximum(xp.ceil(width * 2 * span - SLACK_BINS), 1.0)
     number = np.arange(int(beats.shape[2] * 1.5) + 2, dtype=np.float32)[:, None]
     angles = 2 * math.pi * (low + (number + 0.5) * width / bins) * times
-    power = sum(_total(weights * centred * wave(angles), xp) ** 2 for wave in (xp.sin, xp.cos))
+    power = sum(xp.total(weights * centred * wave(angles)) ** 2 for wave in (xp.sin, xp.cos))
     total = xp.sum(xp.where(number < bins, power, 0.0), axis=1, keepdims=True)
-    total = total * 2 * width / bins / (_total(weights * taper, xp) + 1e-20)
+    total = total * 2 * width / bins / (xp.total(weights * taper) + 1e-20)
     enough = xp.logical_and(
         count >= 4,
         seconds + SLACK_SECONDS >= xp.maximum(heartbeats.LEAST_COVERAGE * span, least_seconds),
@@ -121,7 +116,7 @@ def _variability(beats: Tensor, xp: TensorOps) -> Tensor:
     following = xp.where(later[:, 2:3] - beats[:, 2:3] < 1.5, later[:, :1], NAN)
     changes = following - rr
     count, sdsd = _count(changes, xp), _deviation(changes, xp)
-    large = _total(xp.floats(xp.abs(changes) > heartbeats.LARGE_CHANGE), xp)
+    large = xp.total(xp.floats(xp.abs(changes) > heartbeats.LARGE_CHANGE))
     lf, hf = (_band_power(beats, following, band, xp) for band in (heartbeats.LF, heartbeats.HF))
     columns = [
         *(xp.mean_of(rr, 2), _deviation(rr, xp), xp.sqrt(xp.mean_of(changes**2, 2)), sdsd),
@@ -141,7 +136,9 @@ def prepare_samples(samples: Tensor, inputs: SampleInputs, xp: TensorOps) -> tup
         x = samples[..., None] if inputs.kind == "features" else xp.swapaxes(samples, 1, 2)
         seen = xp.sum(xp.floats(xp.logical_not(xp.isnan(x))), axis=1) > 0
         anything = xp.sum(xp.floats(seen), axis=1)[:, None, None] > 0
-        x, length = _compact(x, between_first_and_last(seen)[:, None], xp)
+        so_far = xp.cumsum(xp.integers(seen), axis=1)
+        inside = xp.logical_and(so_far > 0, so_far - xp.integers(seen) < so_far[:, -1:])
+        x, length = _compact(x, inside[:, None], xp)
     windows, inside, weights = _windows(x, length, inputs.window, xp)
     weights = xp.where(anything[:, 0], weights, NAN)
     if not inputs.recurrent:

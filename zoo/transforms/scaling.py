@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from zoo.data.sequences import FEATURES, Sequences
 from zoo.data.tracks import Track
-from zoo.engine.tensors import Tensor, TensorOps
 from zoo.kernels import features
 from zoo.transforms.base import Batch, Transform
+from zoo.transforms.operations import Tensor, TensorOps
 from zoo.transforms.resolution import LAST_BITS
 
 _KNEE = 2.0

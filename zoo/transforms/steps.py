@@ -8,9 +8,9 @@ import numpy as np
 
 from zoo.data.sequences import Sequences
 from zoo.data.tracks import Track
-from zoo.engine.tensors import TensorOps
-from zoo.layers.front_ends import steps_of, summarise_steps, summary_names, with_magnitudes
 from zoo.transforms.base import Batch, Transform
+from zoo.transforms.blocks import steps_of, summarise_steps, summary_names, with_magnitudes
+from zoo.transforms.operations import TensorOps
 from zoo.transforms.resolution import Resolution
 
 _STEADY = 1e-3  # of a size; any sensor that moves varies by more

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from zoo.data.sequences import Sequences
-from zoo.engine.tensors import ARRAYS, NAN, Tensor, TensorOps
 from zoo.kernels import features
-from zoo.layers.front_ends import in_blocks as in_segments
 from zoo.transforms.base import Batch, Transform, in_blocks
+from zoo.transforms.blocks import in_blocks as in_segments
+from zoo.transforms.operations import ARRAYS, NAN, Tensor, TensorOps
 from zoo.transforms.resolution import Resolution
 
 _PERCENTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.95], np.float32)
@@ -54,10 +54,6 @@ def _trends(x: Tensor, lengths: Tensor, basic: list[Tensor], xp: TensorOps) -> l
     ]
 
 
-def _total(x: Tensor, xp: TensorOps) -> Tensor:
-    return xp.sum(x, axis=2, keepdims=True)
-
-
 def _peak(curve: Tensor, allowed: Tensor, xp: TensorOps) -> tuple[Tensor, Tensor]:
     """The place and height of the highest allowed point, refined by a parabola."""
     # The slight tilt settles ties the same way in every runtime.
@@ -98,14 +94,14 @@ def _spectral(z: Tensor, segment: int, xp: TensorOps) -> list[Tensor]:
     parts = xp.reshape(xp.where(xp.isnan(parts), 0.0, parts), (-1, segment))
     power = xp.reshape(xp.power_spectrum(parts, 2 * segment), (-1, z.shape[1], count, segment + 1))
     power = xp.sum(power, axis=2)
-    shares = power / xp.maximum(_total(power, xp), _TINY)
+    shares = power / xp.maximum(xp.total(power), _TINY)
     frequencies = np.linspace(0, 0.5, segment + 1, dtype=np.float32)
     # Tilted towards the spectrum of the differences, in which a wandering baseline hardly shows.
     tilts = [np.sin(np.pi * frequencies) ** exponent for exponent in _TILTS]
     place, height = _peak(shares, frequencies > 0, xp)
     return [
-        *(place / (2 * segment), height, _total(shares * frequencies, xp)),
-        -_total(shares * xp.log(shares + 1e-9), xp),
+        *(place / (2 * segment), height, xp.total(shares * frequencies)),
+        -xp.total(shares * xp.log(shares + 1e-9)),
         xp.log(xp.matmul(shares, _bands(segment)) + 1e-4),
         *(value for tilt in tilts for value in _rhythm(power * tilt, segment, xp)),
     ]
@@ -115,7 +111,7 @@ def dense_features(x: Tensor, segment: int, xp: TensorOps) -> Tensor:
     """(batch, channels, features) of distribution, roughness, spectrum and rhythm."""
     x = xp.concatenate([x, x[..., :1] * NAN], axis=2)  # so that even one step has a difference
     mean, missing = xp.mean_of(x, 2), xp.isnan(x)
-    count = _total(xp.floats(xp.logical_not(missing)), xp)
+    count = xp.total(xp.floats(xp.logical_not(missing)))
     centred = xp.centred(x, 2)
     spread = xp.sqrt(xp.mean_of(centred**2, 2))
     varies = spread > 1e-5 * xp.abs(mean)  # by more than rounding
