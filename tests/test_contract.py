@@ -70,7 +70,7 @@ def test_trained_models_load_in_a_new_process(tmp_path):
         if ON_TENSORFLOW:
             assert np.array_equal(train(build(name)).predict_on_batch(x), model.predict_on_batch(x))
     script = """
-import zoo, keras, numpy as np
+import zoo.layers, keras, numpy as np
 for name in zoo.list_models():
     x = dict(np.load(f"{name}.npz"))
     expected, model = x.pop("expected"), keras.saving.load_model(f"{name}.keras")

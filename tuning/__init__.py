@@ -1,9 +1,5 @@
 """Searches within a parameter budget, on KerasTuner."""
 
-from tuning.hypermodel import XLSTMHyperModel
-from tuning.method import search
-from tuning.oracle import BudgetOracle
-from tuning.result import SearchResult
-from tuning.tuned import Tuned
+import lazy_loader
 
-__all__ = ["BudgetOracle", "SearchResult", "Tuned", "XLSTMHyperModel", "search"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,6 +1,5 @@
 """Checks the arguments, loads the library quietly, and turns a user's mistake into one line."""
 
-import gc
 import importlib
 import os
 import sys
@@ -14,18 +13,9 @@ from zoo_cli.checks import check_and_complete
 
 def _load_commands() -> ModuleType:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    # TensorFlow writes to descriptor 2 while it loads, before it has read its log level.
-    original = os.dup(2)
-    gc.disable()  # collecting among the new modules takes a tenth of the start-up
-    try:
-        with open(os.devnull, "w") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-            return importlib.import_module("zoo_cli.commands")
-    finally:
-        os.dup2(original, 2)
-        os.close(original)
-        gc.freeze()
-        gc.enable()
+    # Otherwise TensorFlow announces it, whatever the log level. Our networks gain nothing from it.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+    return importlib.import_module("zoo_cli.commands")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from zoo.data import hrv
+from zoo import hrv
 from zoo.data.cutting.signals import time_order
 from zoo.data.cutting.timeline import seconds_from
 from zoo.data.samples import Samples, read_samples

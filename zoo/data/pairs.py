@@ -12,7 +12,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse import coo_array, csgraph
 
-from zoo.data import arrays, hrv, pair_tables
+from zoo import hrv
+from zoo.data import arrays, pair_tables
 from zoo.data.limits import check_limit
 from zoo.data.samples import Arrays, Samples, concatenate, read_samples
 from zoo.data.sequences import Sequences

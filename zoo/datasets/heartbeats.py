@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from zoo.data import hrv
+from zoo import hrv
 from zoo.data.pairs import Pairs
 from zoo.data.samples import concatenate, read_intervals
 from zoo.datasets.sources import SIMULATED, locate

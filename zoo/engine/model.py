@@ -6,11 +6,11 @@ from functools import partial
 import keras
 
 from zoo.engine.bridge import fast_kernel, kernel_allowed, kernel_available
-from zoo.engine.forks import Reduced, check_not_forked, unpickle_model
 from zoo.engine.fused_adam import fused_adam
 from zoo.engine.fusion import Fusion
 from zoo.engine.tensors import Tensor
 from zoo.engine.traced import Step, TracedStep
+from zoo.forks import Reduced, check_not_forked, unpickle_model
 
 _fusion: ContextVar[tuple[keras.Model, Fusion] | None] = ContextVar("zoo_fusion", default=None)
 
@@ -105,3 +105,13 @@ class Model(keras.Model):
             return traced(batches[0] if isinstance(batches, list) else next(batches))
 
         return on_next
+
+
+@keras.saving.register_keras_serializable("zoo")
+class RankingModel(Model):
+    """Takes {"preferred", "other"}, and outputs margins that are positive when it agrees."""
+
+    @property
+    def scorer(self) -> Model:
+        """The score before its tanh: of one sample ("ws"), or of two side by side ("bin")."""
+        return self.get_layer("scorer")

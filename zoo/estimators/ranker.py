@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from zoo.data.pairs import Pairs
 from zoo.data.samples import Arrays, Samples
 from zoo.data.sequences import Sequences
+from zoo.engine.model import RankingModel
 from zoo.estimators.base import Callbacks, ModelEstimator
 from zoo.files import PathLike
-from zoo.models.ranking import RankingModel
 from zoo.models.registry import build
 from zoo.models.spec import PREFERENCE
 from zoo.options import Options

@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from zoo.data import hrv
+from zoo import hrv
 from zoo.data.pairs import Pairs
 from zoo.kernels.features import SUMMARIES
 from zoo.tasks.scores import pair_accuracy

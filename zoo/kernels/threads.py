@@ -15,10 +15,11 @@ import joblib
 import numba
 from threadpoolctl import threadpool_limits
 
+from zoo.forks import is_forked
+
 Outcome = TypeVar("Outcome")
 _job = threading.local()  # the cores and the stop signal of a job that runs beside others
 _WORTH_A_THREAD = 8_000_000  # multiply-adds that outlast waking one
-_IMPORTED_IN = os.getpid()
 
 
 @cache
@@ -43,7 +44,7 @@ def thread_count(work: float = float("inf"), limit: int = 0) -> int:
 
 def openmp_thread_count(work: float) -> int:
     """1 in a forked child, where GNU OpenMP would wait for its parent's threads."""
-    return thread_count(work) if os.getpid() == _IMPORTED_IN else 1
+    return 1 if is_forked() else thread_count(work)
 
 
 def run_shares(job: Callable[[int], object], shares: int) -> None:

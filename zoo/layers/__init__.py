@@ -1,6 +1,12 @@
-"""Keras layers for use in any model. They honour Keras masks."""
+"""Keras layers for use in any model. They honour Keras masks.
+
+Importing this registers all that `keras.saving.load_model` needs to open a model of the zoo.
+"""
 
 from zoo.engine.bridge import fast_kernel
+from zoo.engine.model import Model
+from zoo.layers import losses, metrics
+from zoo.layers.batch_norm import BatchNorm
 from zoo.layers.front_ends import StepBlocks, StepConvolution, StepSummaries
 from zoo.layers.lstm import LSTM
 from zoo.layers.reservoir import ELM, ESN
@@ -11,6 +17,8 @@ __all__ = [
     "ELM",
     "ESN",
     "LSTM",
+    "BatchNorm",
+    "Model",
     "PaddingMask",
     "SharedLSTM",
     "StepBlocks",
@@ -18,4 +26,6 @@ __all__ = [
     "StepSummaries",
     "ZeroMissing",
     "fast_kernel",
+    "losses",
+    "metrics",
 ]

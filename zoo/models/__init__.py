@@ -1,7 +1,21 @@
-"""The registry, and one model a file. Importing a model's file registers it."""
+"""The registry, and one model a file. Importing a model's file registers it.
 
-import importlib
-import pkgutil
+A builder imports Keras itself, so that a model can be listed and planned without it.
+"""
 
-for _module in pkgutil.iter_modules(__path__):
-    importlib.import_module(f"{__name__}.{_module.name}")
+from zoo.models import (  # noqa: F401
+    dnn,
+    elm,
+    esn,
+    gbdt,
+    ghmm,
+    linear,
+    lstm,
+    mlp,
+    rf,
+    rnn,
+    rocket,
+    shlstm,
+    svm,
+    xlstm,
+)

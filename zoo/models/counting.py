@@ -1,17 +1,21 @@
 """Parameter counts, and the widest model that a budget allows. Builds nothing."""
 
 import math
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Mapping
+from typing import Literal, TypeVar, get_args
 
 from zoo.data.limits import check_limit
 from zoo.errors import check_choice, check_count
-from zoo.layers.steps import POOLINGS
 from zoo.models.shapes import Shapes
 
 BASE_WIDTHS = (21, 42, 84)
 HEAD_WIDTHS = (128, 64)
 Widths = tuple[int, ...]
+Pooling = Literal["last", "mean", "both"]
+Gate = Literal["hard_sigmoid", "sigmoid"]
+StoredWidths = Mapping[str, int] | None  # by layer; they override those that are planned
+# Where an estimator departs from `zoo.build`, for the recurrent networks.
+RECURRENT_DEFAULTS = {"pooling": "both", "skip": "auto", "dropout": 0.2}
 Candidate = TypeVar("Candidate")
 
 
@@ -33,8 +37,8 @@ def hidden_parameters(shapes: Shapes, inputs: int, units: int) -> int:
 
 def head_parameters(shapes: Shapes, last_widths: int, pooling: str, skipping: int) -> int:
     """`skipping` is the number of input channels that also go straight to the head."""
-    check_choice("pooling", pooling, POOLINGS)
-    features = last_widths * len(POOLINGS[pooling])
+    check_choice("pooling", pooling, get_args(Pooling))
+    features = last_widths * (2 if pooling == "both" else 1)
     total = 2 * features + shapes.front_parameters
     inputs = features + 2 * skipping + shapes.flat_width
     for units in HEAD_WIDTHS:

@@ -1,17 +1,17 @@
 """The feed-forward baseline, which sees only the last few steps."""
 
 import math
+from typing import TYPE_CHECKING
 
-import keras
-
-from zoo.engine.model import Model
 from zoo.errors import check_count
-from zoo.layers.steps import LastSteps
 from zoo.models import counting
 from zoo.models.baseline import LAST_STEPS
-from zoo.models.parts import Graph, StoredWidths
+from zoo.models.counting import StoredWidths
 from zoo.models.registry import register
 from zoo.models.shapes import Shapes
+
+if TYPE_CHECKING:
+    from zoo.engine.model import Model
 
 _PAPER_LAYERS, _PAPER_UNITS = 5, 120
 
@@ -31,8 +31,13 @@ def dnn(
     pad_value: float | None = None,
     widths: StoredWidths = None,
     seed: int | None = None,
-) -> Model:
+) -> "Model":
     """ReLU layers of one width: what fills the budget, but at the usual one at most 5 x 120."""
+    import keras
+
+    from zoo.layers.steps import LastSteps
+    from zoo.models.wiring import Wiring
+
     check_count("layers", layers)
     check_count("steps", steps)
     inputs = steps * shapes.channels + shapes.flat_width
@@ -46,7 +51,7 @@ def dnn(
     units = counting.largest_within(limit, lambda scale: max(1, math.ceil(scale)), count)
     if limit <= counting.default_budget(shapes) and layers == _PAPER_LAYERS:
         units = min(units, _PAPER_UNITS)
-    graph = Graph(shapes, pad_value, seed, widths, dropout)
+    graph = Wiring(shapes, pad_value, seed, widths, dropout)
     x = graph.join("channels", list(graph.streams.values()))
     x = graph.with_flat_inputs(LastSteps(steps, name=graph.name("last_steps"))(x, mask=graph.mask))
     for depth in range(1, layers + 1):

@@ -1,11 +1,12 @@
 """The extreme learning machine: one frozen tanh layer and a trained readout."""
 
-import keras
+from typing import TYPE_CHECKING
 
-from zoo.layers.reservoir import ELM
 from zoo.models import ranking
 from zoo.models.registry import register
-from zoo.models.seeds import Seeds
+
+if TYPE_CHECKING:
+    from zoo.engine.model import RankingModel
 
 
 @register(
@@ -31,12 +32,18 @@ def elm(
     readout_scale: float = 10.0,
     budget: int | None = None,
     seed: int | None = None,
-) -> ranking.RankingModel:
+) -> "RankingModel":
     """10,000 units by default. The readout starts at a deviation of `readout_scale / units`."""
+    import keras
+
+    from zoo.layers.reservoir import ELM
+    from zoo.models import pair_wiring
+    from zoo.models.seeds import Seeds
+
     (width,) = ranking.choose_units(False, features, units, (10_000,), architecture, budget)
     seeds = Seeds(seed)
-    given, x = ranking.feature_scorer(features, architecture)
+    given, x = pair_wiring.feature_scorer(features, architecture)
     start = keras.initializers.TruncatedNormal(stddev=readout_scale / width, seed=seeds())
-    return ranking.pair_model(
+    return pair_wiring.pair_model(
         "elm", given, ELM(width, stddev, seed=seeds(), name="hidden")(x), architecture, l2, start
     )

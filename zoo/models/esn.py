@@ -1,11 +1,12 @@
 """The echo-state network: a frozen reservoir and a trained readout."""
 
-import keras
+from typing import TYPE_CHECKING
 
-from zoo.layers.reservoir import ESN
 from zoo.models import ranking
 from zoo.models.registry import register
-from zoo.models.seeds import Seeds
+
+if TYPE_CHECKING:
+    from zoo.engine.model import RankingModel
 
 
 @register(
@@ -43,8 +44,14 @@ def esn(
     l2: float = 0.0,
     budget: int | None = None,
     seed: int | None = None,
-) -> ranking.RankingModel:
+) -> "RankingModel":
     """300 units by default. As in the paper, the "radius" is a Frobenius norm if `use_norm2`."""
+    import keras
+
+    from zoo.layers.reservoir import ESN
+    from zoo.models import pair_wiring
+    from zoo.models.seeds import Seeds
+
     (width,) = ranking.choose_units(True, channels, units, (300,), architecture, budget)
     seeds = Seeds(seed)
     reservoir = ESN(
@@ -60,5 +67,5 @@ def esn(
         seed=seeds(),
         name="hidden",
     )
-    given, x = ranking.sequence_scorer(channels, reservoir, pooling)
-    return ranking.pair_model("esn", given, x, architecture, l2, seeds.glorot())
+    given, x = pair_wiring.sequence_scorer(channels, reservoir, pooling)
+    return pair_wiring.pair_model("esn", given, x, architecture, l2, seeds.glorot())

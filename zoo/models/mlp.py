@@ -1,12 +1,13 @@
 """The ELM's fully trained counterpart."""
 
 from collections.abc import Sequence
-
-import keras
+from typing import TYPE_CHECKING
 
 from zoo.models import ranking
 from zoo.models.registry import register
-from zoo.models.seeds import Seeds
+
+if TYPE_CHECKING:
+    from zoo.engine.model import RankingModel
 
 _UNITS = [
     (first, second) if second else first
@@ -31,17 +32,22 @@ def mlp(
     l2: float = 1e-4,
     budget: int | None = None,
     seed: int | None = None,
-) -> ranking.RankingModel:
+) -> "RankingModel":
     """Tanh layers, by default of 100 and 10 units."""
+    import keras
+
+    from zoo.models import pair_wiring
+    from zoo.models.seeds import Seeds
+
     widths = ranking.choose_units(False, features, units, (100, 10), architecture, budget)
     seeds = Seeds(seed)
-    given, x = ranking.feature_scorer(features, architecture)
+    given, x = pair_wiring.feature_scorer(features, architecture)
     for depth, width in enumerate(widths, 1):
         x = keras.layers.Dense(
             width,
             "tanh",
             kernel_initializer=seeds.glorot(),
-            kernel_regularizer=ranking.penalty(l2),
+            kernel_regularizer=pair_wiring.penalty(l2),
             name=f"hidden{depth}",
         )(x)
-    return ranking.pair_model("mlp", given, x, architecture, l2, seeds.glorot())
+    return pair_wiring.pair_model("mlp", given, x, architecture, l2, seeds.glorot())

@@ -6,16 +6,17 @@ import random
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from typing import Any
-
-import keras
+from typing import TYPE_CHECKING, Any
 
 from zoo.data.pairs import Pairs
-from zoo.engine.forks import check_not_forked
 from zoo.errors import suggest
+from zoo.forks import check_not_forked
 from zoo.models.shapes import SHAPE_ARGUMENTS, resolve_shapes
 from zoo.models.spec import ModelSpec
 from zoo.options import Options
+
+if TYPE_CHECKING:
+    import keras
 
 Builder = Callable[..., Any]
 _specs: dict[str, ModelSpec] = {}
@@ -69,7 +70,7 @@ def get_spec(name: str) -> ModelSpec:
     return _specs[name]
 
 
-def trainable_parameters(model: keras.Model) -> int:
+def trainable_parameters(model: "keras.Model") -> int:
     """What a network's budget counts; `count_params` includes batch norm's statistics."""
     return sum(math.prod(weight.shape) for weight in model.trainable_weights)
 
@@ -108,7 +109,7 @@ def _shape_arguments(spec: ModelSpec, options: Options) -> Options:
     return plain | ({"task": shapes.task} if spec.takes("task") else {})
 
 
-def build(name: str, *, seed: int | None = None, **options: Any) -> keras.Model:
+def build(name: str, *, seed: int | None = None, **options: Any) -> "keras.Model":
     """An uncompiled functional Keras model.
 
     Give a network's shapes as `modalities={name: channels}`, `static` and `classes` (or

@@ -1,10 +1,12 @@
 """The echo-state network's fully trained counterpart."""
 
-import keras
+from typing import TYPE_CHECKING
 
 from zoo.models import ranking
 from zoo.models.registry import register
-from zoo.models.seeds import Seeds
+
+if TYPE_CHECKING:
+    from zoo.engine.model import RankingModel
 
 
 @register(
@@ -24,11 +26,16 @@ def rnn(
     l2: float = 1e-3,
     budget: int | None = None,
     seed: int | None = None,
-) -> ranking.RankingModel:
+) -> "RankingModel":
     """The last or mean state of a simple tanh RNN, by default of 150 units."""
+    import keras
+
+    from zoo.models import pair_wiring
+    from zoo.models.seeds import Seeds
+
     (width,) = ranking.choose_units(True, channels, units, (150,), architecture, budget)
     seeds = Seeds(seed)
-    penalties = {f"{kind}_regularizer": ranking.penalty(l2) for kind in ("kernel", "recurrent")}
+    penalties = {f"{kind}_regularizer": pair_wiring.penalty(l2) for kind in ("kernel", "recurrent")}
     layer = keras.layers.SimpleRNN(
         width,
         kernel_initializer=seeds.glorot(),
@@ -39,5 +46,5 @@ def rnn(
         **penalties,
     )
     layer.supports_masking = True
-    given, x = ranking.sequence_scorer(channels, layer, pooling)
-    return ranking.pair_model("rnn", given, x, architecture, l2, seeds.glorot())
+    given, x = pair_wiring.sequence_scorer(channels, layer, pooling)
+    return pair_wiring.pair_model("rnn", given, x, architecture, l2, seeds.glorot())

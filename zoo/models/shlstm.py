@@ -1,18 +1,20 @@
 """The shared LSTM: streams of equal width that use one recurrent kernel at each depth."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from zoo.data.sequences import Sequences
-from zoo.engine.model import Model
 from zoo.errors import check_choice
-from zoo.layers.shared_lstm import SharedLSTM
 from zoo.models import counting
 from zoo.models.allocation import check_scores
-from zoo.models.parts import RECURRENT_DEFAULTS, Gate, Graph, Pooling, StoredWidths
+from zoo.models.counting import RECURRENT_DEFAULTS, Gate, Pooling, StoredWidths
 from zoo.models.registry import register
 from zoo.models.shapes import Shapes
 from zoo.models.spec import Space
 from zoo.options import Options
+
+if TYPE_CHECKING:
+    from zoo.engine.model import Model
 
 STRATEGIES = ("all", "wsl", "cut")
 _OWN_STREAM_SCALE = 0.5
@@ -72,12 +74,15 @@ def shlstm(
     pad_value: float | None = None,
     widths: StoredWidths = None,
     seed: int | None = None,
-) -> Model:
+) -> "Model":
     """Every stream shares ("all"), or only the `shared` ones do.
 
     The others then keep a stream of half the width ("wsl") or are left out ("cut"). `shared`
     defaults to the two best `scores`, else the first two modalities. `share=[names]` means "wsl".
     """
+    from zoo.layers.shared_lstm import SharedLSTM
+    from zoo.models.wiring import Wiring
+
     if not isinstance(share, str):
         share, shared = "wsl", list(share)
     check_choice("share", share, STRATEGIES)
@@ -99,7 +104,7 @@ def shlstm(
 
     budget = counting.default_budget(shapes) if budget is None else budget
     planned = counting.largest_within(budget, widths_at, count)
-    graph = Graph(shapes, pad_value, seed, widths, dropout, gate)
+    graph = Wiring(shapes, pad_value, seed, widths, dropout, gate)
     h = [graph.streams[m] for m in sharing]
     for depth, units in enumerate(planned[sharing[0]], 1):
         name = graph.name(f"{'_'.join(sharing)}_shared{depth}")

@@ -1,11 +1,15 @@
 """The cross-modal LSTM: a stream for each modality, and LSTMs that carry between them."""
 
-from zoo.engine.model import Model
+from typing import TYPE_CHECKING
+
 from zoo.models.allocation import JOINING_DEPTH, Cross, plan_for, plan_of
-from zoo.models.parts import RECURRENT_DEFAULTS, Gate, Graph, Pooling, StoredWidths
+from zoo.models.counting import RECURRENT_DEFAULTS, Gate, Pooling, StoredWidths
 from zoo.models.registry import register
 from zoo.models.shapes import Shapes
 from zoo.options import Options
+
+if TYPE_CHECKING:
+    from zoo.engine.model import Model
 
 
 def _variant(options: Options) -> tuple[str, str] | None:
@@ -34,10 +38,12 @@ def xlstm(
     pad_value: float | None = None,
     widths: StoredWidths = None,
     seed: int | None = None,
-) -> Model:
+) -> "Model":
     """Cross-connections feed a stream's third layer (A), its second (B), or are absent (N)."""
+    from zoo.models.wiring import Wiring
+
     plan = plan_for(shapes, scores, k, cross, budget, pooling, skip)
-    graph = Graph(shapes, pad_value, seed, widths, dropout, gate)
+    graph = Wiring(shapes, pad_value, seed, widths, dropout, gate)
     h = {m: graph.lstm(f"{m}_lstm1", plan.widths[m][0], x) for m, x in graph.streams.items()}
     crossing = {
         (a, b): graph.lstm(f"{a}_to_{b}", units, h[a])

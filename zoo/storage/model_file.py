@@ -12,8 +12,8 @@ from zoo.data.ranges import Ranges
 from zoo.data.schema import Schema
 from zoo.files import PathLike
 from zoo.models.baseline import Baseline
-from zoo.models.parts import widths_of
 from zoo.models.registry import get_spec
+from zoo.models.wiring import widths_of
 from zoo.storage import archive, format1, format2
 from zoo.tasks.base import Task
 from zoo.tasks.calibration import Calibration

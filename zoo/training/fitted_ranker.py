@@ -9,9 +9,10 @@ import numpy as np
 from zoo.data.pairs import Pairs
 from zoo.data.samples import Samples
 from zoo.engine.device import placed_on
-from zoo.models.parts import widths_of
-from zoo.models.ranking import RankingModel, ranker_weights
+from zoo.engine.model import RankingModel
+from zoo.models.ranking import ranker_weights
 from zoo.models.registry import build
+from zoo.models.wiring import widths_of
 from zoo.options import Options
 from zoo.tasks.folds import holdout
 from zoo.training.ranking import Scorer, fit_by_gradient, fit_closed_form, side_by_side

@@ -10,8 +10,8 @@ import numpy as np
 
 from zoo.data.sequences import Sequences
 from zoo.engine.device import compiles_each_shape, placed_on
-from zoo.engine.forks import check_not_forked, unpickle_model
 from zoo.engine.workbench import compiled_like, copy_variables
+from zoo.forks import check_not_forked, unpickle_model
 from zoo.models.baseline import Examples
 from zoo.models.registry import build, get_spec, trainable_parameters
 from zoo.models.spec import ModelSpec

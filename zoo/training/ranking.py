@@ -9,10 +9,10 @@ from zoo.data import ragged
 from zoo.data.pairs import Pairs
 from zoo.data.samples import Samples
 from zoo.engine.device import compiles_each_shape
+from zoo.engine.model import RankingModel
 from zoo.kernels.random_features import EVERY_STEP, LAST, MEAN, RandomFeatures
 from zoo.layers.losses import PreferenceLoss
 from zoo.layers.reservoir import ELM, ESN
-from zoo.models.ranking import RankingModel
 from zoo.tasks.scores import pair_accuracy
 from zoo.training import pair_ridge
 from zoo.training.settings import RankerSettings

@@ -3,8 +3,8 @@
 import keras
 import numpy as np
 
-from zoo.engine.forks import check_not_forked
 from zoo.engine.tensors import Variable
+from zoo.forks import check_not_forked
 from zoo.models.spec import ModelSpec
 
 

@@ -6,7 +6,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from zoo.data import hrv, ragged
+from zoo import hrv
+from zoo.data import ragged
 from zoo.data.ranges import Ranges, check_not_blurred
 from zoo.data.samples import Arrays, Samples, read_samples
 from zoo.data.sequences import Sequences, numbered

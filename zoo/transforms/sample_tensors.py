@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from zoo.data import hrv
+from zoo import hrv
 from zoo.data.samples import UNITS
 from zoo.kernels import heartbeats
 from zoo.kernels.heartbeats import SLACK_BINS, SLACK_MS, SLACK_SECONDS

@@ -14,10 +14,10 @@ import tensorflow as tf
 
 from zoo import engine
 from zoo.engine.device import on_tensorflow
-from zoo.engine.forks import check_not_forked
 from zoo.engine.tensors import Tensor
 from zoo.errors import check_choice, check_count
 from zoo.files import PathLike
+from zoo.forks import check_not_forked
 from zoo.storage.export.description import attach
 from zoo.storage.export.graphs import Graph
 

@@ -2,8 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Mapping, Sequence
-from typing import Literal
+from collections.abc import Sequence
 
 import keras
 
@@ -14,22 +13,16 @@ from zoo.layers.batch_norm import BatchNorm
 from zoo.layers.front_ends import FILTERS, StepBlocks, StepConvolution, StepSummaries
 from zoo.layers.lstm import LSTM
 from zoo.layers.steps import LastAndMean, PaddingMask, Pool, ZeroMissing
-from zoo.models.counting import HEAD_WIDTHS
+from zoo.models.counting import HEAD_WIDTHS, StoredWidths
 from zoo.models.seeds import Seeds
 from zoo.models.shapes import Shapes
-
-Pooling = Literal["last", "mean", "both"]
-Gate = Literal["hard_sigmoid", "sigmoid"]
-StoredWidths = Mapping[str, int] | None  # by layer; they override those that are planned
-# Where an estimator departs from `zoo.build`, for the recurrent networks.
-RECURRENT_DEFAULTS = {"pooling": "both", "skip": "auto", "dropout": 0.2}
 
 
 def widths_of(model: keras.Model) -> dict[str, int]:
     return {layer.name: int(layer.units) for layer in model.layers if hasattr(layer, "units")}
 
 
-class Graph:
+class Wiring:
     """A network under construction: `streams` holds each modality on the common steps."""
 
     def __init__(

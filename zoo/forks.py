@@ -9,26 +9,29 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NoReturn
 
-import keras
-
-from zoo.engine.device import on_tensorflow
-
 Reduced = tuple[Callable[..., object], tuple[object, ...]]  # as `__reduce__` gives it
-_threads_lost = False
+
+_IMPORTED_IN = os.getpid()
+_lost_backend: str | None = None
 
 
-def _backend_started() -> bool:
-    if keras.backend.backend() == "jax":
-        return bool(sys.modules["jax._src.xla_bridge"]._backends)
-    if on_tensorflow():
-        context = sys.modules["tensorflow.python.eager.context"].context_safe()
-        return context is not None and bool(context._initialized)
-    return False
+def _started_backend() -> str | None:
+    """Found without importing one. A backend that Keras doesn't use can't hold a network up."""
+    keras, jax = sys.modules.get("keras"), sys.modules.get("jax._src.xla_bridge")
+    if keras and keras.backend.backend() == "jax":
+        return "jax" if jax and jax._backends else None
+    tensorflow = sys.modules.get("tensorflow.python.eager.context")
+    context = tensorflow.context_safe() if tensorflow else None
+    return "tensorflow" if context is not None and context._initialized else None
 
 
 def _note_fork() -> None:
-    global _threads_lost
-    _threads_lost = _backend_started()
+    global _lost_backend
+    _lost_backend = _started_backend()
+
+
+def is_forked() -> bool:
+    return os.getpid() != _IMPORTED_IN
 
 
 if hasattr(os, "register_at_fork"):  # Windows has no fork
@@ -38,13 +41,13 @@ if hasattr(os, "register_at_fork"):  # Windows has no fork
 def _refuse(*_: object, **__: object) -> NoReturn:
     raise RuntimeError(
         "A network can't run in this process: it is a fork of one that had already started "
-        f"{keras.backend.backend()}, whose threads a fork doesn't copy. Start processes with "
+        f"{_lost_backend}, whose threads a fork doesn't copy. Start processes with "
         "multiprocessing.get_context('spawn') or with joblib, or fork before any network is built."
     )
 
 
 def check_not_forked() -> None:
-    if _threads_lost:
+    if _lost_backend:
         _refuse()
 
 
@@ -63,6 +66,8 @@ class _Unopened:
     def __getattr__(self, name: str) -> Callable[..., NoReturn]:
         if name.startswith("_"):
             raise AttributeError(name)
+        import keras
+
         # A task such as `model.predict` is looked up as part of being unpickled.
         return _refuse if callable(getattr(keras.Model, name, None)) else _refuse()
 
@@ -70,6 +75,6 @@ class _Unopened:
         return unpickle_model, (self.reduced,)
 
 
-def unpickle_model(reduced: Reduced) -> keras.Model:
+def unpickle_model(reduced: Reduced) -> object:
     restore, arguments = reduced
-    return _Unopened(reduced) if _threads_lost else restore(*arguments)
+    return _Unopened(reduced) if _lost_backend else restore(*arguments)

@@ -1,0 +1,17 @@
+from . import html as html
+from .architecture import architecture_table as architecture_table
+from .architecture import plot_architecture as plot_architecture
+from .data_plots import plot_overview as plot_overview
+from .data_plots import plot_preferred as plot_preferred
+from .explanation_plots import plot_importance as plot_importance
+from .number_plots import plot_bland_altman as plot_bland_altman
+from .number_plots import plot_predicted as plot_predicted
+from .ranking_plots import plot_agreement as plot_agreement
+from .ranking_plots import plot_conditions as plot_conditions
+from .ranking_plots import plot_fold_scores as plot_fold_scores
+from .score_plots import plot_calibration as plot_calibration
+from .score_plots import plot_errors as plot_errors
+from .score_plots import plot_roc as plot_roc
+from .score_plots import plot_search as plot_search
+from .score_plots import plot_worth as plot_worth
+from .time_plots import plot_over as plot_over
