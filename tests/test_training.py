@@ -4,6 +4,7 @@ import tracemalloc
 
 import keras
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 
@@ -11,6 +12,7 @@ import zoo
 from tests.helpers import quick, toy
 from zoo.models import registry
 from zoo.models.baseline import Examples
+from zoo.training import sampling
 from zoo.training.batches import prediction_rows, training_batches, training_rows
 from zoo.training.settings import Settings
 from zoo.training.trainer import Run, Schedule, train
@@ -76,6 +78,66 @@ def test_modality_dropout_hides_some_modalities_but_never_all():
 def test_settings_reach_the_fit(setting):
     usual, changed = (quick(**given).fit(toy()).predict_proba(toy()) for given in ({}, setting))
     assert abs(usual - changed).max() > 1e-4
+
+
+def test_a_small_start_shrinks_the_kernels_and_nothing_else():
+    def start(small):
+        model = quick(small_start=small, epochs=1, learning_rate=1e-12).fit(toy()).model_
+        return [weight.numpy() for weight in model.trainable_weights]
+
+    usual, small = start(False), start(True)
+    last_kernel = max(index for index, weight in enumerate(usual) if weight.ndim == 2)
+    for index, (full, shrunk) in enumerate(zip(usual, small, strict=True)):
+        factor = 0.05 if index == last_kernel else {1: 1, 2: 0.3}[full.ndim]
+        np.testing.assert_allclose(shrunk, factor * full, atol=1e-6)
+
+
+@pytest.fixture
+def overlapping(monkeypatch):
+    """4,000 windows of noise, with room for 1,000. The classes have 3,000, 900 and 100."""
+    monkeypatch.setattr(sampling, "_MOST_VALUES", 1000 * 20)
+    classes = np.r_[np.zeros(19, int), np.repeat([0, 1, 2], [600, 180, 20])]
+    noise = np.random.default_rng(0).normal(size=(5, len(classes)))
+    recordings = [
+        zoo.Recording({"a": pd.Series(values), "stage": pd.Series(classes)}, subject)
+        for subject, values in enumerate(noise)
+    ]
+    data = zoo.windows(recordings, 20, stride=1, labels="stage", label_at="end")
+    assert np.bincount(data.labels).tolist() == [3000, 900, 100]
+    return data
+
+
+def test_thinning_keeps_a_rare_class_whole_and_weights_make_up_for_the_rest(overlapping):
+    labels, kept, weights = overlapping.labels, [], []
+    for seed in range(20):
+        rows, stands_for = sampling.thinned(overlapping, np.eye(3)[labels], seed)
+        kept.append(np.bincount(labels[rows]))
+        weights.append(np.bincount(labels[rows], stands_for))
+    assert np.min(kept, axis=0)[2] == 100
+    np.testing.assert_allclose(np.mean(kept, axis=0), [450, 450, 100], rtol=0.04)
+    np.testing.assert_allclose(np.mean(weights, axis=0), [3000, 900, 100], rtol=0.04)
+
+
+def test_windows_that_do_not_overlap_are_never_thinned(monkeypatch):
+    monkeypatch.setattr(sampling, "_MOST_VALUES", 1)
+    data = toy()
+    rows, stands_for = sampling.thinned(data, np.eye(2)[data.labels], seed=0)
+    assert rows.tolist() == list(range(len(data)))
+    assert (stands_for == 1).all()
+
+
+def test_a_fit_trains_on_thinned_windows_and_keeps_the_class_shares(overlapping):
+    class Batches(keras.callbacks.Callback):
+        count = 0
+
+        def on_train_batch_end(self, batch, logs=None):
+            self.count += 1
+
+    model, batches = quick(epochs=1, batch_size=50), Batches()
+    model.fit(overlapping, callbacks=[batches])
+    assert 13 <= batches.count <= 20  # all the windows of four subjects would make 64
+    shares = model.predict_proba(overlapping).mean(axis=0)
+    np.testing.assert_allclose(shares, [0.75, 0.225, 0.025], atol=0.05)
 
 
 def test_callbacks_see_each_epoch_and_can_stop(breathing):
