@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from zoo.data.tracks import Track
-from zoo.kernels.features import SUMMARIES, summarise
+from zoo.kernels.features import COUNT, MEAN, SD, summarise
 
-_MEAN, _SD, _COUNT = map(SUMMARIES.index, ("mean", "sd", "count"))
 _LEAST_SUBJECTS = 3  # fewer may simply be extreme
 _LEAST_READINGS = 30  # of one subject
 _IMPLAUSIBLE = 1e-6
@@ -68,8 +67,8 @@ class Ranges:
         sample, _ = _sample(track, subjects, 5000, 20 * _SAMPLED_VALUES)
         flat = sample.flat()
         summary = summarise(flat, sample.lengths)
-        presence = (~np.isnan(summary[..., _MEAN])).sum(axis=0) / (len(summary) + 2)
-        limits = [np.transpose([_limits(c) for c in t.T]) for t in (flat, summary[..., _SD])]
+        presence = (~np.isnan(summary[..., MEAN])).sum(axis=0) / (len(summary) + 2)
+        limits = [np.transpose([_limits(c) for c in t.T]) for t in (flat, summary[..., SD])]
         return cls(presence, limits[0], limits[1], len(np.unique(subjects)))
 
     @classmethod
@@ -90,7 +89,7 @@ class Ranges:
 
         Skin in Fahrenheit reads over 2.3 times as high as in Celsius, and no racing heart does.
         """
-        (low, high), means, spreads = self.values, summary[..., _MEAN], summary[..., _SD]
+        (low, high), means, spreads = self.values, summary[..., MEAN], summary[..., SD]
         widths = (high - low) * (4 + 8 / self.subjects)
         with np.errstate(all="ignore"):
             ratio = np.clip((high / low) ** 2, 2.3, 30)
@@ -109,7 +108,7 @@ class Ranges:
         either = np.broadcast_to(far.any(axis=1, keepdims=True), far.shape)
         codes = np.unique(owners, return_inverse=True)[1]
         totals = np.zeros((codes.max() + 1, len(low), 4))
-        np.add.at(totals, codes, np.dstack([far, either, ~np.isnan(means), summary[..., _COUNT]]))
+        np.add.at(totals, codes, np.dstack([far, either, ~np.isnan(means), summary[..., COUNT]]))
         own, outside, sequences, readings = np.moveaxis(totals, 2, 0)
         # One value for each sequence, such as an age, doesn't last.
         lasting = (sequences >= 3) & (readings >= _LEAST_READINGS) & (readings > sequences)
@@ -118,19 +117,19 @@ class Ranges:
     def check(self, track: Track, subjects: np.ndarray, names: list[str]) -> None:
         sample, owners = _sample(track, subjects, 128, _SAMPLED_VALUES)
         summary = summarise(sample.flat(), sample.lengths)
-        means = _by_subject(summary[..., _MEAN], owners)
+        means = _by_subject(summary[..., MEAN], owners)
         found = (~np.isnan(means)).sum(axis=0)
         if subjects.max() + 1 >= _LEAST_SUBJECTS:
             self._check_presence(track, int(subjects.max()) + 1, found == 0, names)
         margin = 1 / np.sqrt(np.maximum(found, 1)) + 1 / np.sqrt(self.subjects)
         shifted = _mostly_outside(means, self.values, margin)
-        spreads = _by_subject(np.where(summary[..., _SD] > 0, summary[..., _SD], np.nan), owners)
+        spreads = _by_subject(np.where(summary[..., SD] > 0, summary[..., SD], np.nan), owners)
         rescaled = _mostly_outside(spreads, self.spreads * [[0.5], [2]], margin / 2)
         rescaled &= np.median(track.lengths) >= 8
         if (far := shifted | rescaled | self._impossible(summary, owners)).any():
             index = int(far.argmax())
-            (low, high) = _limits(sample.flat()[:, index])
-            (usual_low, usual_high) = self.values[:, index]
+            low, high = _limits(sample.flat()[:, index])
+            usual_low, usual_high = self.values[:, index]
             raise ValueError(
                 f"{names[index]!r} runs from {low:.4g} to {high:.4g} here, but from "
                 f"{usual_low:.4g} to {usual_high:.4g} in training. Is it in another unit? "

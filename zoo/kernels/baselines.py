@@ -4,6 +4,8 @@ import numpy as np
 
 from zoo.kernels.jit import kernel
 
+_FEATURE, _LEFT, _RIGHT, _IF_MISSING = range(4)
+
 
 @kernel
 def sum_of_leaves(
@@ -22,9 +24,10 @@ def sum_of_leaves(
     for tree, root in enumerate(roots):
         for row in range(len(x)):
             node = root
-            while splits[node, 0] >= 0:
-                value = x[row, splits[node, 0]]
-                node = splits[node, 3 if value != value else 1 if value <= thresholds[node] else 2]
+            while splits[node, _FEATURE] >= 0:
+                value = x[row, splits[node, _FEATURE]]
+                side = _LEFT if value <= thresholds[node] else _RIGHT
+                node = splits[node, _IF_MISSING if value != value else side]
             for column in range(values.shape[1]):
                 total[row, columns[tree] + column] += values[node, column]
     return total

@@ -6,17 +6,13 @@ from zoo.kernels.jit import kernel
 
 VALUE, OBSERVED, RECENCY = range(3)
 SUMMARIES = ("mean", "min", "max", "sd", "first", "last", "count")
-TRENDS: tuple[str, ...] = (
-    "change",
-    "slope",
-    "wait",
-    "early mean",
-    "late mean",
-    "rise",
-    "late min",
-    "late max",
+MEAN, MIN, MAX, SD, FIRST, LAST, COUNT = range(len(SUMMARIES))
+TRENDS = (
+    *("change", "slope", "wait", "early mean", "late mean", "rise"),
+    *("late min", "late max", "recent mean", "recent count"),
 )
-TRENDS += ("recent mean", "recent count")
+CHANGE, SLOPE, WAIT, EARLY_MEAN, LATE_MEAN, RISE = range(6)
+LATE_MIN, LATE_MAX, RECENT_MEAN, RECENT_COUNT = range(6, len(TRENDS))
 
 
 @kernel
@@ -95,12 +91,13 @@ def summarise(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
                     count, total = count + 1, total + (value - first)
                     squares += (value - first) ** 2
                     low, high = min(low, value), max(high, value)
-                    summary[5] = value
+                    summary[LAST] = value
             if count:
-                summary[0], summary[1], summary[2] = first + total / count, low, high
-                summary[3] = np.sqrt(max(squares - total * total / count, 0.0) / count)
-                summary[4] = first
-            summary[6] = count
+                summary[MEAN] = first + total / count
+                summary[MIN], summary[MAX] = low, high
+                summary[SD] = np.sqrt(max(squares - total * total / count, 0.0) / count)
+                summary[FIRST] = first
+            summary[COUNT] = count
         start += length
     return result
 
@@ -119,7 +116,8 @@ def trends(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
                 value = values[start + step, channel]
                 if value != value:
                     continue
-                first, last, last_step = value if count == 0 else first, value, step
+                first = value if count == 0 else first
+                last, last_step = value, step
                 count, total = count + 1, total + value
                 steps, squares = steps + step, squares + step**2
                 products += step * (value - first)
@@ -129,19 +127,21 @@ def trends(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
                 if step >= 3 * length // 4:
                     recent_count, recent = recent_count + 1, recent + value
             row = result[index, channel]
-            row[2], row[9] = length - 1 - last_step if count else length, recent_count
+            row[WAIT] = length - 1 - last_step if count else length
+            row[RECENT_COUNT] = recent_count
             if count > 1:
-                row[0] = last - first
+                row[CHANGE] = last - first
                 moved = total / count - first
-                row[1] = (products - steps * moved) / (squares - steps**2 / count)
+                row[SLOPE] = (products - steps * moved) / (squares - steps**2 / count)
             if count > late_count:
-                row[3] = (total - late) / (count - late_count)
+                row[EARLY_MEAN] = (total - late) / (count - late_count)
             if late_count:
-                row[4], row[6], row[7] = late / late_count, low, high
+                row[LATE_MEAN] = late / late_count
+                row[LATE_MIN], row[LATE_MAX] = low, high
                 if count > late_count:
-                    row[5] = late / late_count - (total - late) / (count - late_count)
+                    row[RISE] = late / late_count - (total - late) / (count - late_count)
             if recent_count:
-                row[8] = recent / recent_count
+                row[RECENT_MEAN] = recent / recent_count
         start += length
     return result
 

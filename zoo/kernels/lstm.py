@@ -1,14 +1,15 @@
 """A whole network of LSTM layers as one forward and one backward call."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from zoo.kernels import lstm_tiles, scratch
-from zoo.kernels.lstm_cell import GRADIENT_ROWS, NODE, TILE, gate_width, joined_width
-from zoo.kernels.lstm_tiles import SEQUENCE
+from zoo.kernels.lstm_cell import GRADIENT_ROWS, NODE, TILE, Tables, gate_width, joined_width
+from zoo.kernels.lstm_tiles import SEQUENCE, Flows, PackedBatch, Space
 from zoo.kernels.matmul import packed_size
 from zoo.kernels.simd import LANES, padded
 from zoo.kernels.threads import run_shares, thread_count
@@ -17,6 +18,7 @@ from zoo.kernels.threads import run_shares, thread_count
 _TAPE_LIMIT = 72_000_000
 _TILE_ROWS = 8192  # long sequences go in smaller tiles, so that working memory stays reusable
 _GATE_COST = 2000  # multiply-adds that take as long as the gates of one vector of units
+Size = TypeVar("Size")  # of an axis, which Keras may not know yet
 
 
 class Cell(NamedTuple):
@@ -59,14 +61,14 @@ class Network:
             self._place(node, int(node["inputs"]), cell.units)
         vectors = sum(padded(cell.units) for cell in cells) // LANES
         self.step_cost = self.sizes["weights"] + _GATE_COST * vectors
-        self.tables = (nodes, np.array(sources, np.intp))
+        self.tables = Tables(nodes, np.array(sources, np.intp))
         self.dropout = (np.array(rates, np.float32), np.array(keys, np.uint64))
 
     def _reserve(self, area: str, size: int) -> int:
         self.sizes[area] += size
         return self.sizes[area] - size
 
-    def _place(self, node: Any, inputs: int, units: int) -> None:
+    def _place(self, node: np.void, inputs: int, units: int) -> None:
         depth, row = inputs + units + 1, joined_width(inputs, units)
         node["weights"] = self._reserve("weights", depth * 4 * units)
         node["panels"] = self._reserve("panels", packed_size(depth, 4 * units))
@@ -79,7 +81,7 @@ class Network:
         work = GRADIENT_ROWS * gate_width(units) + TILE * (row + padded(units))
         self.work_size = max(self.work_size, work)
 
-    def output_shapes(self, batch: Any, steps: Any) -> list[tuple[Any, ...]]:
+    def output_shapes(self, batch: Size, steps: Size) -> list[tuple[Size | int, ...]]:
         return [
             (batch, steps, self.units[node]) if mode == SEQUENCE else (batch, self.units[node])
             for node, mode in self.taps.tolist()
@@ -131,11 +133,11 @@ class Pass:
         self.tile = TILE
         while self.tile > TILE // 4 and self._largest_tile(self.shares[0]) > _TILE_ROWS:
             self.tile //= 2
-        self.spaces: list[tuple[Any, ...]] = []
+        self.spaces: list[Space] = []
         dropout = lstm_tiles.draw_dropout(*network.dropout, len(mask), seed)
         panels = self._packed("panels")
         mask = np.array(mask, bool, order="C")
-        self.batch = (mask, self.lengths, _addresses(self.inputs), dropout, panels)
+        self.batch = PackedBatch(mask, self.lengths, _addresses(self.inputs), dropout, panels)
 
     def _take(self, size: int) -> np.ndarray:
         self.borrowed.append(scratch.take(size))
@@ -143,13 +145,15 @@ class Pass:
 
     def _packed(self, area: str) -> np.ndarray:
         panels = self._take(self.network.sizes[area])
-        lstm_tiles.pack_weights(self.network.tables[0], self.weights, panels, area == "transposed")
+        lstm_tiles.pack_weights(
+            self.network.tables.nodes, self.weights, panels, area == "transposed"
+        )
         return panels
 
     def _largest_tile(self, share: np.ndarray) -> int:
         return int(self.lengths[share[: self.tile]].sum())
 
-    def _space(self, share: np.ndarray, floats: int, recording: bool) -> tuple[Any, ...]:
+    def _space(self, share: np.ndarray, floats: int, recording: bool) -> Space:
         """Room for the first tiles that fit in `floats`. The last place serves all later ones."""
         row = self.network.sizes["tape"] if recording else self.network.outputs_size
         lengths = self.lengths[share].tolist()
@@ -159,7 +163,7 @@ class Pass:
         places = min(max(1, bisect_right(ends, floats // row) - 1), len(ends) - 1)
         kept = ends[places] if floats and places == len(ends) - 1 else ends[places - 1]
         tape, work = self._take(ends[places] * row), self._take(self.network.work_size)
-        return tape, row, kept, work, self.tile
+        return Space(tape, row, kept, work, self.tile)
 
     def forward(self, keep: bool = False) -> list[np.ndarray]:
         """One array a tap. `keep` makes a following `backward` faster."""
@@ -181,21 +185,24 @@ class Pass:
         """Gradients of the inputs (unmasked steps only, as `x[mask]`), then of the weights."""
         network = self.network
         d_outputs = _checked(d_outputs, self.output_shapes)
-        spaces = self.spaces or [self._space(share, 0, True) for share in self.shares]
+        spaces = self.spaces or [self._space(share, 0, recording=True) for share in self.shares]
         first_rows = np.cumsum(self.lengths) - self.lengths
         d_inputs = [np.empty((self.lengths.sum(), width), np.float32) for width in network.inputs]
-        common = _addresses(d_outputs), _addresses(d_inputs), first_rows, self._packed("transposed")
+        transposed, gradient_size = self._packed("transposed"), network.sizes["gradient"]
         flows = [
-            (
-                *common,
-                self._take(self._largest_tile(share) * network.outputs_size),
-                self._take(network.sizes["gradient"])[: network.sizes["gradient"]],
+            Flows(
+                _addresses(d_outputs),
+                _addresses(d_inputs),
+                first_rows,
+                transposed,
+                d_tape=self._take(self._largest_tile(share) * network.outputs_size),
+                sums=self._take(gradient_size)[:gradient_size],
             )
             for share in self.shares
         ]
 
         def job(k: int) -> None:
-            flows[k][-1].fill(0)
+            flows[k].sums.fill(0)
             lstm_tiles.backward(
                 network.tables, network.taps, self.batch, self.shares[k], spaces[k], flows[k]
             )
@@ -203,10 +210,10 @@ class Pass:
         run_shares(job, len(spaces))
         total = np.zeros_like(self.weights)
         for flow in flows:
-            lstm_tiles.add_gradients(network.tables[0], flow[-1], total)
+            lstm_tiles.add_gradients(network.tables.nodes, flow.sums, total)
         d_weights, start = [], 0
         for shape in network.weight_shapes:
-            size = shape[0] * shape[1] if len(shape) == 2 else shape[0]
+            size = math.prod(shape)
             d_weights.append(total[start : start + size].reshape(shape))
             start += size
         return d_inputs + d_weights

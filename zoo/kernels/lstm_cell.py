@@ -10,7 +10,7 @@ into a place that is written next; spare lanes never mix with real ones.
     h = o * tanh(c)
 """
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numba.extending import register_jitable
@@ -19,6 +19,8 @@ from zoo.kernels.jit import kernel
 from zoo.kernels.matmul import add_outer_products, multiply
 from zoo.kernels.simd import (
     LANES,
+    Lanes,
+    Pointer,
     at,
     clip,
     load,
@@ -58,6 +60,13 @@ GRADIENT_ROWS = 4 * TILE  # rows gathered before they are added to the weights' 
 _AHEAD = 512  # floats; the tape has left the near caches by the time it is read back
 
 
+class Tables(NamedTuple):
+    """A network's wiring."""
+
+    nodes: np.ndarray  # of NODE
+    sources: np.ndarray  # node numbers, of which each node reads a range
+
+
 @register_jitable
 def joined_width(inputs: int, units: int) -> int:
     return padded(inputs + units + LANES)
@@ -70,27 +79,33 @@ def gate_width(units: int) -> int:
 
 
 @register_jitable
-def _gate(z: Any, hard: int) -> Any:
+def _gate(z: Lanes, hard: int) -> Lanes:
     if hard:
         return clip(multiply_add(z, 0.2, 0.5), 0.0, 1.0)
     return multiply_add(tanh(z * 0.5), 0.5, 0.5)
 
 
 @register_jitable
-def _gate_slope(value: Any, hard: int) -> Any:
+def _gate_slope(value: Lanes, hard: int) -> Lanes:
     slope = value * (1.0 - value)
     return where_less(0.0, slope, 0.2, 0.0) if hard else slope
 
 
 @register_jitable
-def _flush(x: Any) -> Any:
+def _flush(x: Lanes) -> Lanes:
     """Zero what has all but vanished, before it turns denormal and slows the processor."""
     return where_less(x, 1e-24, where_less(-1e-24, x, 0.0, x), x)
 
 
 @kernel
 def forward(
-    index: int, tables: Any, starts: Any, dropout: Any, panels: Any, memory: Any, record: bool
+    index: int,
+    tables: Tables,
+    starts: np.ndarray,
+    dropout: np.ndarray,
+    panels: Pointer,
+    memory: tuple[Pointer, Pointer],
+    record: bool,
 ) -> None:
     """Fill node `index`'s h block. Without `record`, its other blocks are left alone."""
     nodes, sources = tables
@@ -153,7 +168,13 @@ def forward(
 
 @kernel
 def backward(
-    index: int, tables: Any, starts: Any, dropout: Any, transposed: Any, memory: Any, sums: Any
+    index: int,
+    tables: Tables,
+    starts: np.ndarray,
+    dropout: np.ndarray,
+    transposed: Pointer,
+    memory: tuple[Pointer, Pointer, Pointer],
+    sums: Pointer,
 ) -> None:
     """Pass node `index`'s block of `d_tape` on to its sources, and add to its weights' `sums`."""
     nodes, sources = tables
@@ -209,10 +230,11 @@ def backward(
                         value = value * load(at(dropout[r], node.dropout_column), column + j)
                     store(d_x, r * width + j, load(d_x, r * width + j) + value)
             column += source.units
-        for r in range(count if t else 0):
-            for j in range(0, wide, LANES):
-                there = (before + r) * wide + j
-                store(d_h, there, load(d_h, there) + load(d_joined, r * row + inputs + j))
+        if t:
+            for r in range(count):
+                for j in range(0, wide, LANES):
+                    there = (before + r) * wide + j
+                    store(d_h, there, load(d_h, there) + load(d_joined, r * row + inputs + j))
         if t == 0 or waiting + first - before > GRADIENT_ROWS:
             shape = (inputs + units + 1, waiting, 4 * units)
             joined = at(tape, rows * node.joined + first * row)

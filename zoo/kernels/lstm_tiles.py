@@ -4,21 +4,53 @@ Arrays whose number varies between networks come as tables of addresses, so that
 function serves every architecture.
 """
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numba.extending import register_jitable
 
 from zoo.kernels import lstm_cell
 from zoo.kernels.jit import kernel
+from zoo.kernels.lstm_cell import Tables
 from zoo.kernels.matmul import pack
-from zoo.kernels.simd import LANES, at, load, padded, splat, store
+from zoo.kernels.simd import LANES, Pointer, at, load, padded, splat, store
 
 SEQUENCE, LAST, MEAN = range(3)
 
 
+class PackedBatch(NamedTuple):
+    mask: np.ndarray
+    lengths: np.ndarray
+    inputs: np.ndarray  # addresses
+    dropout: np.ndarray
+    panels: np.ndarray
+
+
+class Space(NamedTuple):
+    """One thread's working memory."""
+
+    tape: np.ndarray
+    row_size: int
+    kept_rows: int  # of the tape, which belong to one tile each; later tiles share the rest
+    work: np.ndarray
+    tile: int  # sequences
+
+
+class Flows(NamedTuple):
+    """What one thread's backward pass reads and writes."""
+
+    d_outputs: np.ndarray  # addresses
+    d_inputs: np.ndarray  # addresses
+    first_rows: np.ndarray  # of each sequence in `d_inputs`
+    transposed: np.ndarray
+    d_tape: np.ndarray
+    sums: np.ndarray
+
+
 @kernel
-def pack_weights(nodes: Any, weights: Any, panels: Any, transpose: bool) -> None:
+def pack_weights(
+    nodes: np.ndarray, weights: np.ndarray, panels: np.ndarray, transpose: bool
+) -> None:
     for node in nodes:
         if node.inputs:
             matrix, depth = at(weights, node.weights), node.inputs + node.units
@@ -29,11 +61,13 @@ def pack_weights(nodes: Any, weights: Any, panels: Any, transpose: bool) -> None
 
 
 @kernel
-def add_gradients(nodes: Any, sums: Any, total: Any) -> None:
+def add_gradients(nodes: np.ndarray, sums: np.ndarray, total: np.ndarray) -> None:
     """Add one thread's padded sums to gradients that are laid out like the weights."""
     for node in nodes:
+        if not node.inputs:
+            continue
         columns = 4 * node.units
-        for k in range(node.inputs + node.units + 1 if node.inputs else 0):
+        for k in range(node.inputs + node.units + 1):
             source = at(sums, node.gradient + k * padded(columns))
             target = at(total, node.weights + k * columns)
             for j in range(columns):
@@ -41,7 +75,7 @@ def add_gradients(nodes: Any, sums: Any, total: Any) -> None:
 
 
 @register_jitable
-def _scramble(x: Any) -> Any:
+def _scramble(x: np.uint64) -> np.uint64:
     """SplitMix64's finaliser."""
     x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -49,7 +83,7 @@ def _scramble(x: Any) -> Any:
 
 
 @kernel
-def draw_dropout(rates: Any, keys: Any, sequences: int, seed: int) -> Any:
+def draw_dropout(rates: np.ndarray, keys: np.ndarray, sequences: int, seed: int) -> np.ndarray:
     """Factors of 0 or 1 / (1 - rate), each a pure function of seed, sequence and key."""
     factors = np.zeros((sequences, len(rates) + LANES), np.float32)
     for b in range(sequences):
@@ -61,7 +95,7 @@ def draw_dropout(rates: Any, keys: Any, sequences: int, seed: int) -> Any:
 
 
 @kernel
-def _starts(sequences: Any, lengths: Any) -> Any:
+def _starts(sequences: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     starts = np.zeros(lengths[sequences[0]] + 1, np.intp)
     running = len(sequences)
     for t in range(len(starts) - 1):
@@ -72,7 +106,7 @@ def _starts(sequences: Any, lengths: Any) -> Any:
 
 
 @register_jitable
-def _dropout_rows(sequences: Any, dropout: Any) -> Any:
+def _dropout_rows(sequences: np.ndarray, dropout: np.ndarray) -> np.ndarray:
     addresses = np.empty(len(sequences), np.intp)
     for r in range(len(sequences)):
         addresses[r] = np.intp(dropout.ctypes.data) + sequences[r] * dropout.strides[0]
@@ -81,13 +115,18 @@ def _dropout_rows(sequences: Any, dropout: Any) -> Any:
 
 @kernel
 def _run_layers(
-    tables: Any, batch: Any, sequences: Any, starts: Any, memory: Any, record: bool
+    tables: Tables,
+    batch: PackedBatch,
+    sequences: np.ndarray,
+    starts: np.ndarray,
+    memory: tuple[Pointer, Pointer],
+    record: bool,
 ) -> None:
-    nodes = tables[0]
-    mask, _, inputs, dropout, panels = batch
+    nodes, mask, inputs = tables.nodes, batch.mask, batch.inputs
+    tape, _ = memory
     for index in range(len(inputs)):
         units = nodes[index].units
-        block = at(memory[0], starts[-1] * nodes[index].h)
+        block = at(tape, starts[-1] * nodes[index].h)
         for r in range(len(sequences)):
             step = 0
             for t in range(mask.shape[1]):
@@ -98,28 +137,35 @@ def _run_layers(
                     for j in range(units):
                         target[j] = source[j]
                     step += 1
-    rows = _dropout_rows(sequences, dropout)
+    rows = _dropout_rows(sequences, batch.dropout)
     for index in range(len(inputs), len(nodes)):
-        lstm_cell.forward(index, tables, starts, rows, at(panels, 0), memory, record)
+        lstm_cell.forward(index, tables, starts, rows, at(batch.panels, 0), memory, record)
 
 
 @kernel
 def _exchange(
-    node: Any, mode: int, batch: Any, sequences: Any, starts: Any, ends: Any, inward: bool
+    node: np.record,
+    mode: int,
+    batch: PackedBatch,
+    sequences: np.ndarray,
+    starts: np.ndarray,
+    ends: tuple[Pointer, Pointer],
+    inward: bool,
 ) -> None:
     """Add a node's rows to an output or, `inward`, that output's gradient to the rows' gradient.
 
     As in Keras, a masked step repeats the output before it.
     """
     tape, output = ends
-    mask, lengths = batch[0], batch[1]
+    mask, lengths = batch.mask, batch.lengths
     units, block = node.units, at(tape, starts[-1] * node.h)
     for r in range(len(sequences)):
         sequence = sequences[r]
         length = lengths[sequence]
         share = np.float32(1 / length if mode == MEAN else 1)
         step = length - 2 if mode == LAST else -1
-        for t in range(mask.shape[1] if mode == SEQUENCE else length if mode == MEAN else 1):
+        steps = mask.shape[1] if mode == SEQUENCE else length
+        for t in range(1 if mode == LAST else steps):
             step += mask[sequence, t] if mode == SEQUENCE else 1
             if step >= 0:
                 inner = at(block, (starts[step] + r) * padded(units))
@@ -134,52 +180,71 @@ def _exchange(
 
 
 @register_jitable
-def _tile(share: Any, lengths: Any, space: Any, first: int, used: int) -> Any:
+def _tile(
+    share: np.ndarray, lengths: np.ndarray, space: Space, first: int, used: int
+) -> tuple[np.ndarray, np.ndarray, Pointer, bool]:
     """A tile's sequences and starts, its place on the tape, and whether that place is its own."""
-    tape, row_size, kept_rows = space[0], space[1], space[2]
-    sequences = share[first : first + space[4]]
+    sequences = share[first : first + space.tile]
     starts = _starts(sequences, lengths)
-    kept = used + starts[-1] <= kept_rows
-    return sequences, starts, at(tape, (used if kept else kept_rows) * row_size), kept
+    kept = used + starts[-1] <= space.kept_rows
+    first_row = used if kept else space.kept_rows
+    return sequences, starts, at(space.tape, first_row * space.row_size), kept
 
 
 @kernel
-def forward(tables: Any, taps: Any, batch: Any, share: Any, space: Any, outputs: Any) -> None:
+def forward(
+    tables: Tables,
+    taps: np.ndarray,
+    batch: PackedBatch,
+    share: np.ndarray,
+    space: Space,
+    outputs: np.ndarray,
+) -> None:
     """Add to `outputs`, recording the tiles that fit in the tape's kept rows."""
     used = 0
-    for first in range(0, len(share), space[4]):
-        sequences, starts, tape, kept = _tile(share, batch[1], space, first, used)
+    for first in range(0, len(share), space.tile):
+        sequences, starts, tape, kept = _tile(share, batch.lengths, space, first, used)
         used += starts[-1] * kept
-        _run_layers(tables, batch, sequences, starts, (tape, at(space[3], 0)), kept)
+        _run_layers(tables, batch, sequences, starts, (tape, at(space.work, 0)), kept)
         for tap in range(len(taps)):
+            node, mode = tables.nodes[taps[tap, 0]], taps[tap, 1]
             ends = (tape, at(outputs[tap], 0))
-            _exchange(tables[0][taps[tap, 0]], taps[tap, 1], batch, sequences, starts, ends, False)
+            _exchange(node, mode, batch, sequences, starts, ends, inward=False)
 
 
 @kernel
-def backward(tables: Any, taps: Any, batch: Any, share: Any, space: Any, flows: Any) -> None:
+def backward(
+    tables: Tables,
+    taps: np.ndarray,
+    batch: PackedBatch,
+    share: np.ndarray,
+    space: Space,
+    flows: Flows,
+) -> None:
     """Fill this share's rows of the inputs' gradients, and add the weights' to `sums`."""
-    d_outputs, d_inputs, first_rows, transposed, d_block, sums = flows
-    nodes, lengths, work, d_tape = tables[0], batch[1], at(space[3], 0), at(d_block, 0)
+    nodes, lengths, d_inputs = tables.nodes, batch.lengths, flows.d_inputs
+    work, d_tape = at(space.work, 0), at(flows.d_tape, 0)
+    transposed, sums = at(flows.transposed, 0), at(flows.sums, 0)
     used = 0
-    for first in range(0, len(share), space[4]):
+    for first in range(0, len(share), space.tile):
         sequences, starts, tape, kept = _tile(share, lengths, space, first, used)
         used += starts[-1] * kept
         if not kept:
-            _run_layers(tables, batch, sequences, starts, (tape, work), True)
+            _run_layers(tables, batch, sequences, starts, (tape, work), record=True)
         for j in range(0, starts[-1] * (nodes[-1].h + padded(nodes[-1].units)), LANES):
             store(d_tape, j, splat(0.0))
         for tap in range(len(taps)):
-            ends = (d_tape, at(d_outputs[tap], 0))
-            _exchange(nodes[taps[tap, 0]], taps[tap, 1], batch, sequences, starts, ends, True)
-        rows, memory = _dropout_rows(sequences, batch[3]), (tape, d_tape, work)
+            node, mode = nodes[taps[tap, 0]], taps[tap, 1]
+            ends = (d_tape, at(flows.d_outputs[tap], 0))
+            _exchange(node, mode, batch, sequences, starts, ends, inward=True)
+        rows, memory = _dropout_rows(sequences, batch.dropout), (tape, d_tape, work)
         for index in range(len(nodes) - 1, len(d_inputs) - 1, -1):
-            lstm_cell.backward(index, tables, starts, rows, at(transposed, 0), memory, at(sums, 0))
+            lstm_cell.backward(index, tables, starts, rows, transposed, memory, sums)
         for index in range(len(d_inputs)):
             units, block = nodes[index].units, at(d_tape, starts[-1] * nodes[index].h)
             for r in range(len(sequences)):
                 for step in range(lengths[sequences[r]]):
                     source = at(block, (starts[step] + r) * padded(units))
-                    target = at(d_inputs[index], (first_rows[sequences[r]] + step) * units)
+                    target = at(d_inputs[index], (flows.first_rows[sequences[r]] + step) * units)
                     for j in range(units):
                         target[j] = source[j]

@@ -7,19 +7,22 @@ in one fixed order, so a row's result doesn't depend on its neighbours.
 from itertools import product
 from typing import Any
 
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 
 from zoo.kernels import simd
 from zoo.kernels.jit import kernel
-from zoo.kernels.simd import LANES, at, pointer
+from zoo.kernels.simd import LANES, Pointer, at, pointer
 
 _ROWS, _VECTORS = (6, 4) if simd.REGISTERS == 32 else (6, 2)
 PANEL = _VECTORS * LANES
+Shape = tuple[int, int, int]  # rows, depth and columns
+Strided = tuple[Pointer, int, int]  # a matrix, and the floats in a step along each of two axes
 
 
-def _emit_block(builder: Any, rows: int, vectors: int, operands: Any) -> None:
+def _emit_block(builder: ir.IRBuilder, rows: int, vectors: int, operands: Any) -> None:
     c, c_row, a, a_row, a_step, b, b_step, depth, accumulate = operands
     number = depth.type
     cells = list(product(range(rows), range(vectors)))
@@ -51,7 +54,7 @@ def _emit_block(builder: Any, rows: int, vectors: int, operands: Any) -> None:
 def _block(_: Any, rows: Any, vectors: Any, operands: Any) -> Any:
     """One unrolled loop for each size of block, and a jump to the right one."""
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
         number = values[0].type
         unpacked = cgutils.unpack_tuple(builder, values[2])
         done = builder.append_basic_block()
@@ -71,29 +74,32 @@ def _block(_: Any, rows: Any, vectors: Any, operands: Any) -> Any:
 
 
 @kernel
-def _matmul(shape: Any, c: Any, a: Any, b: Any, accumulate: bool) -> None:
+def _matmul(shape: Shape, c: tuple[Pointer, int], a: Strided, b: Strided, accumulate: bool) -> None:
     rows, depth, columns = shape
+    c_start, c_row = c
+    a_start, a_row, a_step = a
+    b_start, b_step, b_panel = b
     for panel in range((columns + PANEL - 1) // PANEL):
         vectors = min(_VECTORS, (columns - panel * PANEL + LANES - 1) // LANES)
-        right = at(b[0], panel * b[2])
+        right = at(b_start, panel * b_panel)
         for row in range(0, rows, _ROWS):
-            target, left = at(c[0], row * c[1] + panel * PANEL), at(a[0], row * a[1])
-            operands = (target, c[1], left, a[1], a[2], right, b[1], depth, accumulate)
+            target, left = at(c_start, row * c_row + panel * PANEL), at(a_start, row * a_row)
+            operands = (target, c_row, left, a_row, a_step, right, b_step, depth, accumulate)
             _block(min(_ROWS, rows - row), vectors, operands)
 
 
 @register_jitable
-def multiply(shape: Any, c: Any, c_row: int, a: Any, a_row: int, panels: Any) -> None:
-    """C = A B, for B made by `pack`. `shape` is (rows, depth, columns); C's rows are padded."""
-    _matmul(shape, (c, c_row), (a, a_row, 1), (panels, PANEL, shape[1] * PANEL), False)
+def multiply(shape: Shape, c: Pointer, c_row: int, a: Pointer, a_row: int, panels: Pointer) -> None:
+    """C = A B, for B made by `pack`. C's rows are padded."""
+    _matmul(shape, (c, c_row), (a, a_row, 1), (panels, PANEL, shape[1] * PANEL), accumulate=False)
 
 
 @register_jitable
 def add_outer_products(
-    shape: Any, c: Any, c_row: int, a: Any, a_row: int, b: Any, b_row: int
+    shape: Shape, c: Pointer, c_row: int, a: Pointer, a_row: int, b: Pointer, b_row: int
 ) -> None:
     """C += transpose(A) B. The rows of B and C are padded."""
-    _matmul(shape, (c, c_row), (a, 1, a_row), (b, b_row, PANEL), True)
+    _matmul(shape, (c, c_row), (a, 1, a_row), (b, b_row, PANEL), accumulate=True)
 
 
 @register_jitable
@@ -102,7 +108,7 @@ def packed_size(depth: int, columns: int) -> int:
 
 
 @kernel
-def pack(panels: Any, matrix: Any, depth: int, columns: int, transpose: bool) -> None:
+def pack(panels: Pointer, matrix: Pointer, depth: int, columns: int, transpose: bool) -> None:
     """Copy a (depth, columns) matrix, or the transpose of one, into contiguous column panels."""
     for first in range(0, columns, PANEL):
         count = min(PANEL, columns - first)

@@ -33,7 +33,7 @@ def _encode(
     row = wide + padded(channels + 1)  # the state, then the input and a 1
     panels, z = _aligned_zeros(packed_size(depth, units)), _aligned_zeros(_TILE * wide)
     joined = _aligned_zeros(_TILE * row)
-    pack(at(panels, 0), at(weights, 0), depth, units, False)
+    pack(at(panels, 0), at(weights, 0), depth, units, transpose=False)
     for first in range(0, len(share), _TILE):
         tile = share[first : first + _TILE]
         running = len(tile)

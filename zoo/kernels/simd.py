@@ -8,7 +8,7 @@ Nothing here checks bounds: callers pad their rows.
 import math
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 from llvmlite import binding, ir
 from numba import config, types
@@ -22,10 +22,13 @@ def _has(feature: str) -> bool:
     return bool(binding.get_host_cpu_features().get(feature))
 
 
-LANES = 16 if _has("avx512f") else 8 if _has("avx") else 4
+LANES = next((count for name, count in (("avx512f", 16), ("avx", 8)) if _has(name)), 4)
 REGISTERS = 32 if _has("avx512f") or _has("neon") else 16
 FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
+# These exist only in compiled code, so Python has no type for them.
+Pointer: TypeAlias = Any  # to float32, from `at`
+Lanes: TypeAlias = Any  # a value of the type `Vector`
 
 
 class Vector(types.Type):
@@ -43,21 +46,21 @@ vector = Vector()
 pointer = types.CPointer(types.float32)
 
 
-def emit_splat(builder: Any, scalar: Any) -> Any:
+def emit_splat(builder: ir.IRBuilder, scalar: Any) -> Any:
     blank = FLOATS(ir.Undefined)
     first = builder.insert_element(blank, scalar, ir.IntType(32)(0))
     return builder.shuffle_vector(first, blank, _INTEGERS(None))
 
 
-def emit_load(builder: Any, address: Any) -> Any:
+def emit_load(builder: ir.IRBuilder, address: Any) -> Any:
     return builder.load(builder.bitcast(address, FLOATS.as_pointer()), align=4)
 
 
-def emit_store(builder: Any, address: Any, value: Any) -> None:
+def emit_store(builder: ir.IRBuilder, address: Any, value: Any) -> None:
     builder.store(value, builder.bitcast(address, FLOATS.as_pointer()), align=4)
 
 
-def emit_multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
+def emit_multiply_add(builder: ir.IRBuilder, a: Any, b: Any, c: Any) -> Any:
     signature = ir.FunctionType(FLOATS, [FLOATS] * 3)
     name = f"llvm.fmuladd.v{LANES}f32"
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), [a, b, c])
@@ -66,7 +69,7 @@ def emit_multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
 def _lanewise(emit: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     """Type and lower `emit(builder, *vectors)`, spreading any number over the lanes."""
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
         def spread(value: Any, kind: Any) -> Any:
             if kind == vector:
                 return value
@@ -105,7 +108,7 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 @intrinsic
 def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
-    def emit(builder: Any, x: Any, y: Any, yes: Any, no: Any) -> Any:
+    def emit(builder: ir.IRBuilder, x: Any, y: Any, yes: Any, no: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", x, y), yes, no)
 
     return _lanewise(emit, (a, b, then, otherwise))
@@ -113,7 +116,7 @@ def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 
 @intrinsic
 def _low_bits_to_exponent(_: Any, x: Any) -> Any:
-    def emit(builder: Any, value: Any) -> Any:
+    def emit(builder: ir.IRBuilder, value: Any) -> Any:
         bits = builder.shl(builder.bitcast(value, _INTEGERS), _INTEGERS([23] * LANES))
         return builder.bitcast(bits, FLOATS)
 
@@ -124,7 +127,7 @@ def _low_bits_to_exponent(_: Any, x: Any) -> Any:
 def at(_: Any, base: Any, offset: Any) -> Any:
     """A pointer `offset` floats past a contiguous array, a pointer or an integer address."""
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
         start, count = values
         if isinstance(base, types.Array):
             start = context.make_array(base)(context, builder, start).data
@@ -137,7 +140,7 @@ def at(_: Any, base: Any, offset: Any) -> Any:
 
 @intrinsic
 def load(_: Any, base: Any, offset: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
         return emit_load(builder, builder.gep(values[0], [values[1]]))
 
     return vector(pointer, types.intp), lower
@@ -145,7 +148,7 @@ def load(_: Any, base: Any, offset: Any) -> Any:
 
 @intrinsic
 def store(_: Any, base: Any, offset: Any, value: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
         emit_store(builder, builder.gep(values[0], [values[1]]), values[2])
 
     return types.none(pointer, types.intp, vector), lower
@@ -155,7 +158,7 @@ def store(_: Any, base: Any, offset: Any, value: Any) -> Any:
 def prefetch(_: Any, base: Any, offset: Any) -> Any:
     """Start fetching a cache line. Any address is safe."""
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
         address, flag = builder.gep(values[0], [values[1]]), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
@@ -171,7 +174,7 @@ def padded(count: int) -> int:
 
 
 @register_jitable
-def clip(x: Any, low: float, high: float) -> Any:
+def clip(x: Lanes, low: float, high: float) -> Lanes:
     """NaN passes through, as in NumPy."""
     x = where_less(x, low, low, x)
     return where_less(high, x, high, x)
@@ -183,7 +186,7 @@ _ROUNDER = 1.5 * 2**23 + 127  # adding it leaves round(x) + the exponent bias in
 
 
 @register_jitable
-def tanh(x: Any) -> Any:
+def tanh(x: Lanes) -> Lanes:
     """e / (e + 2) with e = expm1(2x), which keeps float32's relative precision near zero."""
     y = clip(x + x, -20.0, 20.0)
     shifted = multiply_add(y, 1 / _LN2, _ROUNDER)
