@@ -5,11 +5,12 @@ Labels are class numbers, and `weights` are (samples, rows). A score without a d
 
 import numpy as np
 from scipy import sparse
-from sklearn.metrics import precision_recall_curve
 
-CLASS_METRICS: tuple[str, ...] = ("roc_auc", "auprc", "accuracy", "precision", "recall")
-CLASS_METRICS += ("specificity", "f1", "mcc", "brier")
-NUMBER_METRICS: tuple[str, ...] = ("mae", "rmse", "r2", "correlation")
+CLASS_METRICS = (
+    *("roc_auc", "auprc", "accuracy", "precision", "recall"),
+    *("specificity", "f1", "mcc", "brier"),
+)
+NUMBER_METRICS = ("mae", "rmse", "r2", "correlation")
 LOWER_IS_BETTER = ("brier", "mae", "rmse")
 METRIC_NAMES = {
     name: name.replace("_", " ").capitalize()
@@ -69,10 +70,16 @@ def best_threshold(
     is_positive: np.ndarray, probability: np.ndarray, weights: np.ndarray | None = None
 ) -> float:
     """The threshold with the best F1, halfway to the next lower probability."""
-    precision, recall, thresholds = precision_recall_curve(
-        is_positive, probability, sample_weight=weights
-    )
-    best = np.argmax((precision * recall / np.maximum(precision + recall, 1e-12))[:-1])
+    weights = np.ones(len(probability)) if weights is None else weights
+    rows = np.flatnonzero(weights)
+    rows = rows[np.argsort(-probability[rows], kind="stable")]
+    # For each threshold, from the lowest up, the last row that it lets through.
+    lasts = np.flatnonzero(np.diff(probability[rows], append=-np.inf))[::-1]
+    found = np.cumsum((weights * is_positive)[rows], dtype=float)[lasts]
+    mistaken = np.cumsum((weights * ~is_positive)[rows], dtype=float)[lasts]
+    precision, recall = found / (found + mistaken), _ratio(found, found[0], 1)
+    best = np.argmax(precision * recall / np.maximum(precision + recall, 1e-12))
+    thresholds = probability[rows[lasts]]
     return float(thresholds[max(best - 1, 0) : best + 1].mean())
 
 
