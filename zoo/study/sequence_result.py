@@ -41,6 +41,46 @@ class HeldOut(NamedTuple):
     levels: np.ndarray  # of the regressor that predicted each row, where folds take turns; else 0
 
 
+class _Outcome(NamedTuple):
+    model: str
+    fold: int
+    record: Record
+
+    @property
+    def key(self) -> dict[str, object]:
+        return {"model": self.model, "fold": self.fold}
+
+
+def _first_plans(outcomes: list[_Outcome]) -> dict[str, Plan]:
+    plans: dict[str, Plan] = {}
+    for model, _, record in outcomes:
+        options = record["plan"]
+        if options and model not in plans and (plan := get_spec(options["model"]).plan):
+            plans[model] = plan(options)
+    return plans
+
+
+def _worth(outcomes: list[_Outcome]) -> pd.DataFrame:
+    rows = [
+        (model, fold, modality, lost)
+        for model, fold, record in outcomes
+        for modality, lost in record["worth"].items()
+    ]
+    return pd.DataFrame(rows, columns=["model", "fold", "modality", "lost"])
+
+
+def _stacked(outcomes: list[_Outcome], name: str, columns: list[str]) -> pd.DataFrame:
+    """The tables that records hold under `name`. If none does, an empty one with `columns`."""
+    frames = [
+        pd.DataFrame(outcome.key | outcome.record[name])
+        for outcome in outcomes
+        if any((outcome.record.get(name) or {}).values())
+    ]
+    if not frames:
+        return pd.DataFrame(columns=["model", "fold", *columns])
+    return pd.concat(frames, ignore_index=True)
+
+
 class SequenceResult(Result):
     """Also has `worth`, the score lost when a modality is hidden from a fitted model; `importance`,
     each channel's mean absolute contribution; and `trials`, the searches of nested tuning.
@@ -54,53 +94,49 @@ class SequenceResult(Result):
         self, design: Design, data: Sequences, task: Task, records: list[dict[str, Record]]
     ) -> None:
         self.task, self.data, self._labels = task, data, require_labels(data.labels)
-        self.plans: dict[str, Plan] = {}
-        self._held_out: dict[str, HeldOut] = {}
         self._chosen = pd.Series([fold[RULE]["rule"] for fold in records]).value_counts()
-        rows, frames, extras = [], [], {"worth": [], "importance": [], "trials": []}  # type: ignore[var-annotated]
-        rotates = take_turns(design.splits)
-        for model in records[0]:
-            parts, finished = [], [fold[model] for fold in records if "error" not in fold[model]]
-            # Classifiers have no levels, nor have folds that were stored by release 0.2.
-            levelled = rotates and all("level" in record for record in finished)
-            for fold, (_, test) in enumerate(design.splits):
-                key, record = {"model": model, "fold": fold}, records[fold][model]
-                rows.append({**key, **record})
-                if "error" in record:
-                    continue
-                decided = self._decided(record, test, design)
-                levels = np.full(len(test), record["level"] if levelled else 0.0)
-                parts.append(HeldOut(test, record["predictions"], decided, levels))
-                scores = self._scores(parts[-1], None)
-                rows[-1] |= {name: value[0] for name, value in scores.items()}
-                frames.append(self._rows(key, parts[-1]))
-                worth = {"modality": list(record["worth"]), "lost": list(record["worth"].values())}
-                for name, columns in (
-                    ("worth", worth),
-                    ("importance", record["importance"]),
-                    ("trials", record.get("trials")),
-                ):
-                    extras[name] += (
-                        [pd.DataFrame({**key, **columns})]
-                        if columns and any(columns.values())
-                        else []
-                    )
-                if (
-                    (options := record["plan"])
-                    and model not in self.plans
-                    and (plan := get_spec(options["model"]).plan)
-                ):
-                    self.plans[model] = plan(options)
-            if parts:
-                self._held_out[model] = HeldOut(*map(np.concatenate, zip(*parts, strict=True)))
-        every = pd.concat(frames, ignore_index=True)
+        outcomes = [
+            _Outcome(model, fold, stored[model])
+            for model in records[0]
+            for fold, stored in enumerate(records)
+        ]
+        finished = [outcome for outcome in outcomes if "error" not in outcome.record]
+        held_out = {model: self._by_fold(model, finished, design) for model in records[0]}
+        self._held_out = {
+            model: HeldOut(*map(np.concatenate, zip(*folds.values(), strict=True)))
+            for model, folds in held_out.items()
+            if folds
+        }
+        every = pd.concat(
+            [self._rows(one.key, held_out[one.model][one.fold]) for one in finished],
+            ignore_index=True,
+        )
         is_model = every["model"].isin(design.settings)
         self.predictions = every[is_model]
         self.reference_predictions = every[~is_model].reset_index(drop=True)
-        self.worth = _stacked(extras["worth"], ["modality", "lost"])
-        self.importance = _stacked(extras["importance"], ["modality", "channel", "importance"])
-        self.trials = _stacked(extras["trials"], []) if extras["trials"] else None
+        self.plans = _first_plans(finished)
+        self.worth = _worth(finished)
+        self.importance = _stacked(finished, "importance", ["modality", "channel", "importance"])
+        trials = _stacked(finished, "trials", [])
+        self.trials = trials if len(trials) else None
+        rows = [self._fold_row(one, held_out[one.model].get(one.fold)) for one in outcomes]
         super().__init__(design, rows, task.metrics)
+
+    def _by_fold(self, model: str, finished: list[_Outcome], design: Design) -> dict[int, HeldOut]:
+        records = {one.fold: one.record for one in finished if one.model == model}
+        # Classifiers have no levels, nor have folds that were stored by release 0.2.
+        levelled = all("level" in r for r in records.values()) and take_turns(design.splits)
+        found = {}
+        for fold, record in records.items():
+            _, test = design.splits[fold]
+            decided = self._decided(record, test, design)
+            levels = np.full(len(test), record["level"] if levelled else 0.0)
+            found[fold] = HeldOut(test, record["predictions"], decided, levels)
+        return found
+
+    def _fold_row(self, outcome: _Outcome, held_out: HeldOut | None) -> Record:
+        scores = {} if held_out is None else self._scores(held_out, None)
+        return outcome.key | outcome.record | {name: value[0] for name, value in scores.items()}
 
     @abstractmethod
     def _decided(self, record: Record, test: np.ndarray, design: Design) -> np.ndarray: ...
@@ -259,11 +295,3 @@ class SequenceResult(Result):
             Section("The data", f"{self.data.describe()}.", report.plot_overview(self.data))
         )
         return self._write(directory, sections)
-
-
-def _stacked(frames: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
-    return (
-        pd.concat(frames, ignore_index=True)
-        if frames
-        else pd.DataFrame(columns=["model", "fold", *columns])
-    )
