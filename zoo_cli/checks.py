@@ -110,17 +110,13 @@ def _within(path: Path, folder: Path) -> bool:
 
 
 def _check_output(path: Path, is_folder: bool | None, inputs: list[Path]) -> None:
-    for given in inputs if path.exists() else ():
-        read_from_it = (
-            given.is_dir()
-            and path.is_file()
-            and path.suffix.lower() != ".zoo"
-            and _within(path, given)
-        )
-        if path.samefile(given) or read_from_it:
-            raise ValueError(f"{path} is an input, so it can't be the output.")
-    if path.exists() and is_folder not in (None, path.is_dir()):
-        raise ValueError(f"{path} must be a {'folder' if is_folder else 'file, not a folder'}.")
+    if path.exists():
+        could_be_read = path.is_file() and path.suffix.lower() != ".zoo"
+        for given in inputs:
+            if path.samefile(given) or (could_be_read and given.is_dir() and _within(path, given)):
+                raise ValueError(f"{path} is an input, so it can't be the output.")
+        if is_folder not in (None, path.is_dir()):
+            raise ValueError(f"{path} must be a {'folder' if is_folder else 'file, not a folder'}.")
     parent = next(folder for folder in path.absolute().parents if folder.exists())
     if not (parent.is_dir() and os.access(parent, os.W_OK)):
         raise PermissionError(f"Can't write to {parent}.")

@@ -1,6 +1,7 @@
 """Checks that turn a user's arrays into the flat form that `Sequences` keeps."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -39,7 +40,8 @@ def _looks_channels_first(items: Sequence[ArrayLike] | np.ndarray) -> bool:
     # Neighbours in time are alike, and neighbouring channels seldom are.
     rows = pd.DataFrame(finite_floats(items[:50], "A modality").reshape(-1, channels))
     rows -= rows.mean()
-    return bool(rows.diff(axis="columns").abs().mean(axis=None) < rows.abs().mean(axis=None) / 2)
+    change, size = (cast(float, abs(x).mean(axis=None)) for x in (rows.diff(axis="columns"), rows))
+    return bool(change < size / 2)
 
 
 def time_first(values: Modality, time_axis: int | None, name: str) -> Modality:
@@ -49,11 +51,9 @@ def time_first(values: Modality, time_axis: int | None, name: str) -> Modality:
         return values
     items = np.asanyarray(values) if getattr(values, "ndim", 0) >= 2 else list(values)
     if time_axis in (2, -1):
-        return (
-            items.swapaxes(1, -1)
-            if isinstance(items, np.ndarray)
-            else [np.transpose(x) for x in items]
-        )
+        if isinstance(items, np.ndarray):
+            return items.swapaxes(1, -1)
+        return [np.transpose(item) for item in items]
     if time_axis is None and _looks_channels_first(items):
         steps, channels = np.shape(items[0])
         raise ValueError(
@@ -106,7 +106,7 @@ def is_blurred(values: np.ndarray) -> np.ndarray:
 def blurred_channels(values: Modality) -> np.ndarray:
     if isinstance(values, np.ndarray):
         return is_blurred(values.reshape(-1, values.shape[2] if values.ndim == 3 else 1))
-    items = [item for item in values if np.size(item)]
+    items: list[Any] = [item for item in values if np.size(item)]  # whatever a frame can take
     rows = [plain_values(pd.DataFrame(item)).to_numpy() for item in items[:: len(items) // 50 + 1]]
     return is_blurred(np.concatenate(rows)) if rows else np.zeros(0, bool)
 

@@ -64,8 +64,8 @@ def in_fitted_levels(
         elif column in result:  # it held only numbers or blanks, so it wasn't taken for text
             codes = result.pop(column)
             for name in levels:
-                level = pd.to_numeric(name[len(column) + 1 :], errors="coerce")
-                present[name] = codes == np.float32(level)
+                code = pd.to_numeric(name[len(column) + 1 :], errors="coerce")
+                present[name] = codes == np.float32(code)
                 known |= present[name]
         else:
             continue

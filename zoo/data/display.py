@@ -35,5 +35,5 @@ def measured_text(values: np.ndarray) -> str:
 
 
 def html(title: str, rows: Mapping[str, Mapping[str, object]], notes: Sequence[str]) -> str:
-    table = pd.DataFrame.from_dict(rows, "index").to_html(escape=True, border=0)
+    table = pd.DataFrame.from_dict(dict(rows), "index").to_html(escape=True, border=0)
     return f"<p><b>{escape(title)}</b></p>{table}" + "".join(f"<p>{escape(n)}</p>" for n in notes)

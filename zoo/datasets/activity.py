@@ -42,6 +42,6 @@ def sp_sw_har(folder: PathLike | None = None, *, download: bool = False) -> Sequ
     flat = np.concatenate(values).reshape(-1, 2 * len(_AXES))
     channels, subjects = {"phone": _AXES, "watch": _AXES}, [name.split("_")[0] for name in ids]
     data = Sequences.from_flat(
-        flat, np.full(len(ids), _WINDOW), channels, None, labels, subjects, ids
+        flat, np.full(len(ids), _WINDOW), channels, labels=labels, groups=subjects, ids=ids
     )
     return data.replace(source=CREDIT)

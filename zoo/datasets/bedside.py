@@ -2,11 +2,12 @@
 
 import io
 import re
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
-from zoo.data.recording import Recording
+from zoo.data.recording import Readings, Recording
 from zoo.datasets.sources import locate
 from zoo.files import PathLike
 from zoo.readers.archives import read_matching
@@ -40,19 +41,19 @@ def physionet2019(folder: PathLike | None = None, *, download: bool = False) -> 
     table = pd.read_csv(io.BytesIO(b"".join([header, b"\n", *bodies])), sep="|", dtype=np.float32)
     table.index = pd.Index(table["ICULOS"].to_numpy(np.int64), name="hour")
     labs = table.columns.drop([*_VITALS, *_STATIC, "ICULOS", "SepsisLabel"])
-    signals = {
+    signals: dict[str, Readings] = {
         name: pd.DataFrame(table[columns].to_numpy(), table.index, columns)
         for name, columns in (("vitals", _VITALS), ("labs", labs))
     }
     signals |= {"ICULOS": table["ICULOS"], "SepsisLabel": table["SepsisLabel"].astype(int)}
     ends = np.cumsum([body.count(b"\n") for body in bodies])
     starts = np.r_[0, ends[:-1]]
-    statics = table[_STATIC].iloc[starts].to_dict("records")
+    statics = table[_STATIC].take(starts).to_dict("records")
     return [
         Recording(
             {name: signal.iloc[start:end] for name, signal in signals.items()},
             int(path.stem[1:]),
-            static,
+            cast(dict[str, float], static),
             source=SEPSIS_CREDIT,
         )
         for path, start, end, static in zip(files, starts, ends, statics, strict=True)
@@ -77,7 +78,8 @@ def bidmc(folder: PathLike | None = None, *, download: bool = False) -> list[Rec
         )
         waves.index = np.arange(len(waves)) / _BIDMC_HZ  # the file's own times are rounded
         signals = {name: waves[name] for name in ("PLETH", "RESP", "II")}
-        signals |= dict(numbers.astype(float).rename(columns={"RESP": "RR"}).items())
+        numbers = numbers.astype(float).rename(columns={"RESP": "RR"})
+        signals |= {name: numbers[name] for name in numbers.columns}
         person = re.search(r"matched wdb ID: *(\w+)", files[f"{record}_Fix.txt"].decode())
         recordings.append(Recording(signals, person[1] if person else record, source=BIDMC_CREDIT))
     return recordings

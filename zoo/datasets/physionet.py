@@ -55,7 +55,7 @@ def physionet2012(
     rows = rows[rows["value"] >= 0]
 
     variables = pd.Index([name for own in MODALITIES.values() for name in own])
-    channel = variables.get_indexer(rows["name"])
+    channel = variables.get_indexer(pd.Index(rows["name"]))
     step = rows["stay"] * _HOURS + rows["hour"].clip(upper=_HOURS - 1).astype(int)
     cell = (step * len(variables) + channel)[channel >= 0]
     size = len(ids) * _HOURS * len(variables)

@@ -27,7 +27,8 @@ def _home_zone(records: Records, given: str | None) -> tzinfo:
     times = [start for start, *_ in (*records.weights, *records.sleep)]
     for rows in map(np.frombuffer, records.steps.values()):
         times += [rows[::3].min(), rows[::3].max()]
-    times += [records.exported] if records.exported else []
+    if records.exported:
+        times.append(records.exported)
     if len(records.offsets) > 1 or np.ptp(np.array(times or [0], float)) > _ONE_OFFSET_DAYS * _DAY:
         raise ValueError(
             "Apple Health writes every time with the offset of the day of export, and this export "

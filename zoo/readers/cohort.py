@@ -174,7 +174,7 @@ def build_cohort(
         runs = _current(runs, weights, tally)
     runs = tally.keep(runs, "runs under 10 days", runs["length"] >= 10)
 
-    owner = users.astype(str).get_indexer(_users(objectives).astype(str))
+    owner = users.astype(str).get_indexer(pd.Index(_users(objectives).astype(str)))
     if dates is None:
         set_at = runs.groupby("user")["end"].max().reindex(owner, fill_value=-1).to_numpy()
     else:

@@ -53,12 +53,14 @@ def daily_frame(
     weights: pd.Series | None, steps: pd.Series | None, nights: pd.DataFrame | None
 ) -> pd.DataFrame:
     """One row for every day from first to last. Each argument is indexed by local time."""
-    parts = [] if nights is None or nights.empty else [nights]
+    parts: list[pd.DataFrame | pd.Series] = [] if nights is None or nights.empty else [nights]
     if weights is not None and len(weights):
         real = weights[weights > 0]
-        parts.append(real.groupby(real.index.normalize()).mean().rename("weight_kg"))
+        parts.append(
+            real.groupby(pd.DatetimeIndex(real.index).normalize()).mean().rename("weight_kg")
+        )
     if steps is not None and len(steps):
-        totals = steps.groupby(steps.index.normalize()).sum().round()
+        totals = steps.groupby(pd.DatetimeIndex(steps.index).normalize()).sum().round()
         parts.append(totals.replace(0, np.nan).rename("steps"))  # the device wasn't worn
     frame = pd.concat(parts, axis="columns", sort=True) if parts else pd.DataFrame()
     if frame.empty:

@@ -21,14 +21,13 @@ def _moment(text: str, name: str) -> pd.Timestamp:
     text = text.strip().strip('"')
     seconds = pd.to_numeric(text, errors="coerce")
     try:
-        moment = (
-            pd.Timestamp(text)
-            if np.isnan(seconds)
-            else pd.Timestamp(round(seconds * 1e6), unit="us")
-        )
+        if np.isnan(seconds):
+            moment = pd.Timestamp(text)
+        else:
+            moment = pd.Timestamp(round(seconds * 1e6), unit="us")
     except ValueError:
-        moment = pd.NaT
-    if pd.isna(moment) or moment.year < 2000:
+        moment = None
+    if moment is None or pd.isna(moment) or moment.year < 2000:
         raise ValueError(f"{name} should have a Unix time or a date where it has {text!r}.")
     return (moment.tz_convert(None) if moment.tz else moment).as_unit("us")
 
@@ -120,7 +119,7 @@ def empatica(path: PathLike, subject: Hashable = None, *, timezone: str | None =
         return recording
     zone = zone_named(timezone)
     signals = {n: s.tz_localize("UTC").tz_convert(zone) for n, s in recording.signals.items()}
-    tags = recording.tags.tz_localize("UTC").tz_convert(zone)
+    tags = pd.DatetimeIndex(recording.tags).tz_localize("UTC").tz_convert(zone)
     return Recording(signals, recording.subject, name=name, tags=tags)
 
 

@@ -44,11 +44,9 @@ def _fitabase(root: Path) -> pd.DataFrame | None:
         asleep = sleep["TotalMinutesAsleep"]
         nights = pd.DataFrame({"asleep_min": asleep, "awake_min": sleep["TotalTimeInBed"] - asleep})
         frames[user] = daily.daily_frame(weight["WeightKg"], steps["TotalSteps"], nights)
-    return (
-        pd.concat(frames, names=["user"]).reset_index("user").reset_index(drop=True)
-        if frames
-        else None
-    )
+    if not frames:
+        return None
+    return pd.concat(frames, names=["user"]).reset_index("user").reset_index(drop=True)
 
 
 def _records(root: Path, kind: str) -> list[Record]:

@@ -50,7 +50,8 @@ def read_ts(path: PathLike, modalities: Mapping[str, Sequence[int]] | None = Non
     for number, line in lines:
         if line and not line.startswith("#"):
             dimensions = line.split(":")
-            texts += [dimensions.pop()] if numeric or classes else []
+            if numeric or classes:
+                texts.append(dimensions.pop())
             cases.append(_case(dimensions or [""], number))
             if cases[-1].shape[1] != cases[0].shape[1]:
                 raise ValueError(

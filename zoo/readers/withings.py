@@ -77,7 +77,7 @@ def _nights(table: pd.DataFrame) -> pd.DataFrame:
     spells = pd.DataFrame(
         {"start": local_dates(table.iloc[:, 0]), "end": local_dates(table.iloc[:, 1])}
     )
-    headers = _sleep_columns(list(table))
+    headers = _sleep_columns(list(table.columns))
     for name in _SLEEP_HEADERS:
         values = cells.read_numbers([table[headers[name]]])[0] if name in headers else np.nan
         spells[name] = values if name == "wakeups" else values / 60

@@ -16,8 +16,9 @@ def architecture_table(plan: Plan) -> pd.DataFrame:
         f"layer {depth + 1}": [base, *(plan.widths[name][depth] for name in names)]
         for depth, base in enumerate(counting.BASE_WIDTHS)
     }
-    for source in names if plan.cross_widths else ():
-        rows[f"from {source}"] = [None, *(plan.cross_widths.get((source, name)) for name in names)]
+    if crossing := plan.cross_widths:
+        for source in names:
+            rows[f"from {source}"] = [None, *(crossing.get((source, name)) for name in names)]
     rows["parameters"] = [
         counting.default_budget(plan.shapes),
         plan.parameters,

@@ -7,6 +7,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import CenteredNorm
 from matplotlib.figure import Figure
 
+from zoo.data.cutting.timeline import DAY
 from zoo.data.sequences import Sequences
 from zoo.report.canvas import canvas, colour, literal
 
@@ -44,15 +45,13 @@ def plot_explanation(
     shades = ScalarMappable(
         CenteredNorm(halfrange=max(timed["contribution"].abs().max(), 1e-9)), "RdBu_r"
     )
+    in_days = one.window and one.window.clock and one.window.length > DAY
     for axis, (modality, channel) in zip(axes[1:], channels, strict=True):
         values = _channel_values(one, modality, channel)
         rate = one.rates[modality] if one.rates else 1
-        unit = rate * (
-            86_400 if one.window and one.window.clock and one.window.length > 86_400 else 1
-        )
-        for _, stretch in timed[
-            (timed["modality"] == modality) & (timed["channel"] == channel)
-        ].iterrows():
+        unit = rate * DAY if in_days else rate
+        own = timed[(timed["modality"] == modality) & (timed["channel"] == channel)]
+        for _, stretch in own.iterrows():
             edges = (np.array([stretch["step"], stretch["stop"]]) - 0.5) / unit
             axis.axvspan(
                 *edges, color=shades.to_rgba(stretch["contribution"]), alpha=0.75, linewidth=0
@@ -67,10 +66,11 @@ def plot_explanation(
             markersize=4,
         )
         axis.set_ylabel(literal(channel), fontsize="small")
-        axis.sharex(axes[1]) if axis is not axes[1] else None
-        name = "Step" if not one.rates else "Days" if unit > rate else "Time"
-        axis.set_xlabel(f"{name} from the sequence's start" if axis is axes[-1] else "")
+        if axis is not axes[1]:
+            axis.sharex(axes[1])
     if len(channels):
+        name = "Days" if in_days else "Time"
+        axes[-1].set_xlabel(f"{name if one.rates else 'Step'} from the sequence's start")
         figure.colorbar(shades, ax=axes[1:], label="Contribution", aspect=40)
     return figure
 

@@ -8,13 +8,15 @@ import pandas as pd
 from zoo.files import PathLike, write_csv, write_text
 
 TITLE = "Model comparison"
-TABLES = ("table", "folds", "predictions", "intervals", "differences", "worth", "importance")
-TABLES += ("trials", "runs", "scores", "references")  # type: ignore[assignment]
+TABLES = (
+    *("table", "folds", "predictions", "intervals", "differences", "worth", "importance"),
+    *("trials", "runs", "scores", "references"),
+)
 
 
-def _begins(file: Path, text: str) -> bool:
+def _begins(file: Path, text: str, leeway: int = 0) -> bool:
     with file.open("rb") as opened:
-        return text.encode() in opened.read(len(text) + 200 * text.startswith("<"))
+        return text.encode() in opened.read(len(text) + leeway)
 
 
 def report_files(directory: PathLike, tables: Iterable[str] = TABLES) -> list[Path]:
@@ -25,7 +27,7 @@ def report_files(directory: PathLike, tables: Iterable[str] = TABLES) -> list[Pa
 def check_report_folder(directory: PathLike, tables: Iterable[str] = TABLES) -> None:
     """A table is ours if our page is beside it, and if it starts with the column "model"."""
     page, *others = report_files(directory, tables)
-    our_page = page.is_file() and _begins(page, f"<title>{TITLE}</title><style>")
+    our_page = page.is_file() and _begins(page, f"<title>{TITLE}</title><style>", leeway=200)
     for file in (page, *others):
         ours = our_page and file.is_file() and (file == page or _begins(file, "model,"))
         if file.exists() and not ours:

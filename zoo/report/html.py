@@ -31,9 +31,9 @@ def table(frame: pd.DataFrame) -> str:
     def shown(value: object) -> str:
         if pd.isna(value) is True:
             return ""
-        return (
-            format(value, ".4g" if value % 1 else ".0f") if isinstance(value, float) else str(value)
-        )
+        if isinstance(value, float):
+            return format(value, ".4g" if value % 1 else ".0f")
+        return str(value)
 
     with pd.option_context("display.max_colwidth", None):
         markup = frame.astype(object).map(shown).to_html(escape=True, border=0, index_names=False)

@@ -23,12 +23,8 @@ def table(cells: pd.DataFrame, caption: str, rule_before: int) -> str:
 
     def row(first: object, others: pd.Index | pd.Series) -> str:
         # The braces keep a name that starts with [ or * from being read as part of the line break.
-        return (
-            " & ".join(
-                ["{}" * str(first).startswith(("[", "*")) + escape(first), *map(escape, others)]
-            )
-            + r" \\"
-        )
+        guard = "{}" if str(first).startswith(("[", "*")) else ""
+        return " & ".join([guard + escape(first), *map(escape, others)]) + r" \\"
 
     body = [row(name, values) for name, values in cells.iterrows()]
     lines = [r"\begin{table}", r"\centering", rf"\caption{{{escape(caption)}}}"]

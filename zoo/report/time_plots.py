@@ -20,9 +20,12 @@ _POINTS, _MOST_LINES = 2000, 6
 
 def _axis_times(times: pd.Index, like: pd.Index) -> np.ndarray:
     """Zoned times as the recording's own clock showed them, and durations as seconds."""
-    if getattr(times, "tz", None) and getattr(like, "tz", None):
-        return times.tz_convert(like.tz).tz_localize(None).to_numpy()
-    return times.total_seconds().to_numpy() if times.dtype.kind == "m" else times.to_numpy()
+    zone = getattr(like, "tz", None)
+    if isinstance(times, pd.DatetimeIndex) and times.tz and zone:
+        return times.tz_convert(zone).tz_localize(None).to_numpy()
+    if times.dtype.kind == "m":
+        return pd.TimedeltaIndex(times).total_seconds().to_numpy()
+    return times.to_numpy()
 
 
 def _draw_signal(axis: Axes, signal: pd.Series | pd.DataFrame, like: pd.Index) -> None:
@@ -33,9 +36,9 @@ def _draw_signal(axis: Axes, signal: pd.Series | pd.DataFrame, like: pd.Index) -
     times = _axis_times(signal.index[::size], like)
     # Nothing is drawn into a pause, where a line would look like data.
     gaps = np.diff(times).astype(float)
-    paused = (
-        np.append(gaps > 10 * np.median(gaps), False) if len(gaps) else np.zeros(len(times), bool)
-    )
+    paused = np.zeros(len(times), bool)
+    if len(gaps):
+        paused[:-1] = gaps > 10 * np.median(gaps)
     for index, (name, values) in enumerate(frame.items()):
         style: dict[str, Any] = {"color": colour(index), "label": literal(name)}
         if values.dtype.kind not in "fiub":
@@ -108,7 +111,7 @@ def plot_over(
     shown = classes if classes.shape[1] else predictions[["prediction"]]
     if classes.shape[1] == 2:
         shown = classes.iloc[:, -1:] if positive is None else classes[[f"p_{positive}"]]
-    for index, (name, values) in enumerate(shown.items()):
+    for index, (header, values) in enumerate(shown.items()):
         axes[-1].plot(
             ends,
             values,
@@ -116,7 +119,7 @@ def plot_over(
             markersize=3,
             linewidth=1,
             color=colour(index + 1),
-            label=literal(name),
+            label=literal(header),
         )
     axes[-1].set_ylabel(literal(shown.columns[0]) if shown.shape[1] == 1 else "probability")
     if classes.shape[1]:

@@ -67,10 +67,11 @@ class ClassificationResult(SequenceResult):
     def roc_curves(self) -> pd.DataFrame:
         """Each model's ROC curve, averaged over classes, and over folds unless they are pooled."""
         grid, curves = np.linspace(0, 1, 201), []
+        apart = "model" if self.pooled else "fold"
         for model, predictions in self.predictions.groupby("model", sort=False):
             each = [
                 np.interp(grid, *roc_curve(truth, probability)[:2])
-                for _, rows in predictions.groupby("model" if self.pooled else "fold")
+                for _, rows in predictions.groupby(apart)
                 for truth, probability in self._one_against_rest(rows)
                 if 0 < truth.sum() < len(truth)
             ]
@@ -114,7 +115,9 @@ class ClassificationResult(SequenceResult):
         )
         few = isinstance(bins, int) and values.nunique() <= bins
         values = values.round(4) if few else pd.cut(values, bins, precision=1)
-        outcomes = pd.Categorical.from_codes(np.where(said == labels, 0, labels + 1), names)
+        outcomes = pd.Categorical.from_codes(
+            np.where(said == labels, 0, labels + 1), pd.Index(names)
+        )
         return pd.crosstab(values, outcomes, dropna=False).rename_axis(index=feature, columns=None)
 
     def variants(self) -> pd.DataFrame:

@@ -29,7 +29,7 @@ def _against_references(
         verb = "beats" if winners.sum() == 1 else "beat"
         return (
             f"{_joined(wins.index[winners])} {verb} every reference: "
-            f"{_joined(spoken[r] for r in wins)}."
+            f"{_joined(spoken[r] for r in wins.columns)}."
         )
     plain = wins.columns[0]
     if not wins[plain].any():
@@ -55,7 +55,7 @@ def conclusion_of(
 ) -> str:
     """`p_values` is (models, references), and `named` says more about a reference."""
     name = METRIC_NAMES[metric].replace("Pair", "pair")
-    spoken = {r: named.get(r) or _SPOKEN.get(r, f"the {r}") for r in p_values}
+    spoken = {r: named.get(r) or _SPOKEN.get(r, f"the {r}") for r in p_values.columns}
     text = _against_references(table[metric], p_values, spoken, name)
     score, tested = f"{table[metric][best]:.3f} {where}", table["p_corrected"].dropna()
     if not (p_values.iloc[:, 0] < _LEVEL).any():
@@ -69,13 +69,13 @@ def conclusion_of(
             ", ".join(tested.index[side]) for side in (tested < _LEVEL, tested >= _LEVEL)
         )
         clauses = [f"is significantly better than {beaten}"] if beaten else []
-        clauses += [f"can't be told apart from {level}"] if level else []
+        if level:
+            clauses.append(f"can't be told apart from {level}")
         text += (
             f" Among the models, {best} has the best {name}, {score}; it {', but '.join(clauses)}."
         )
-    failures = table["failed_folds"][table["failed_folds"] > 0]
-    return (
-        text
-        + " Tests are corrected, at 5%."
-        + "".join(f" {m} failed in {n} of the folds." for m, n in failures.items())
-    )
+    text += " Tests are corrected, at 5%."
+    for model, count in table["failed_folds"].items():
+        if count:
+            text += f" {model} failed in {count} of the folds."
+    return text

@@ -35,15 +35,11 @@ class Design:
         noun = "pairs" if isinstance(data, Pairs) else "sequences"
         if isinstance(data, Sequences) and (window := data.window):
             noun = f"windows of {span_text(window.length, window.clock)}"
-            noun += (
-                f", ending {span_text(window.horizon, window.clock)} before their labels,"
-                * bool(window.horizon)
-            )
-        people = (
-            f"from {subjects:,} subject{'s' * bool(subjects > 1)}"
-            if subjects < len(data)
-            else "each counted as one subject's"
-        )
+            if window.horizon:
+                noun += f", ending {span_text(window.horizon, window.clock)} before their labels,"
+        people = "each counted as one subject's"
+        if subjects < len(data):
+            people = f"from {subjects:,} subjects" if subjects > 1 else "from 1 subject"
         return f"The data were {len(data):,} {noun} {people}."
 
     def _split_sentence(self) -> str:

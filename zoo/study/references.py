@@ -22,7 +22,8 @@ _DOUBT = 0.05  # the weight of the priors beside a subject's own earlier classes
 
 
 def _single_features(data: Sequences) -> tuple[np.ndarray, list[str]]:
-    table = Preparation([WindowFeatures({}, trends=False)], False).in_blocks(data).features
+    summaries = Preparation([WindowFeatures({}, trends=False)], keeps_steps=False)
+    table = summaries.in_blocks(data).features
     names = [
         f"{summary} of {name}"
         for names in data.channels.values()
@@ -81,7 +82,8 @@ def reference_records(
         estimates = {CHANCE if classifies else MEAN: np.tile(priors, (len(data), 1))}
         estimates[RULE], best = _best_feature(table, targets, units, train, task)
         for name, values in history.items():
-            values = values + _DOUBT * classifies * (priors - values)
+            if classifies:
+                values = values + _DOUBT * (priors - values)
             estimates[name] = np.where(np.isnan(values), priors, values)
         fold = {}
         for name, values in estimates.items():

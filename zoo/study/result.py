@@ -29,6 +29,12 @@ _FIXED_BY_CHANCE = ("roc_auc", "pair_accuracy", "recall", "specificity", "mcc") 
 Scores = dict[str, np.ndarray]
 
 
+def _interval_text(estimate: float, low: float, high: float) -> str:
+    if np.isnan(estimate):
+        return ""
+    return f"{estimate:.3f} [{low:.3f}, {high:.3f}]" if low < high else f"{estimate:.3f}"
+
+
 class Result(ABC):
     """Attributes: `table` (a row a model), `folds` (a row a model and fold), and `predictions`.
 
@@ -60,15 +66,11 @@ class Result(ABC):
         )
         self.table = table = pd.DataFrame(index=failed.index)
         for metric in metrics:
-            pooled = (
-                [self._estimates[model][metric][0] for model in table.index]
-                if self.pooled
-                else None
-            )
-            table[metric], table[f"{metric}_sd"] = (
-                pooled or by_model[metric].mean(),
-                by_model[metric].std(),
-            )
+            if self.pooled:
+                table[metric] = [self._estimates[model][metric][0] for model in table.index]
+            else:
+                table[metric] = by_model[metric].mean()
+            table[f"{metric}_sd"] = by_model[metric].std()
         # A model that missed hard folds must not win by it.
         fewest = failed[self.models] == failed[self.models].min()
         self.best = str((self._sign * table[first][self.models][fewest]).fillna(-np.inf).idxmax())
@@ -84,11 +86,14 @@ class Result(ABC):
     def _subjects_behind(self, model: str) -> dict[str, float]:
         """How many of the `_units` each metric rests on."""
 
+    @property
+    def _scored_rows(self) -> np.ndarray:
+        return np.unique(np.concatenate([test for _, test in self.design.splits]))
+
     @cached_property
     def _units(self) -> np.ndarray:
         """For each row of the data, the subject that is resampled."""
-        scored = np.unique(np.concatenate([test for _, test in self.design.splits]))
-        units = np.zeros(len(self.data), int)
+        scored, units = self._scored_rows, np.zeros(len(self.data), int)
         units[scored] = pd.factorize(self.data.subject_numbers()[scored])[0]
         if not units.any():
             units[scored] = np.arange(len(scored)) * min(_TIME_BLOCKS, len(scored)) // len(scored)
@@ -208,16 +213,12 @@ class Result(ABC):
         codes, levels = pd.factorize(
             self._groups_by(feature, bins), sort=True, use_na_sentinel=False
         )
-        scored = np.zeros(len(self.data), bool)
-        scored[np.concatenate([test for _, test in self.design.splits])] = True
-        members, frames = pd.Series(np.flatnonzero(scored)).groupby(codes[scored]), []
-        for model in self._estimates:
-            for code, rows in members:
-                scores = {
-                    name: float(value[0])
-                    for name, value in self._scores_of_rows(model, rows.to_numpy()).items()
-                }
-                frames.append({"model": model, feature: levels[code], "rows": len(rows), **scores})
+        scored, frames = self._scored_rows, []
+        members = list(pd.Series(scored).groupby(codes[scored]))
+        for model, (_, rows) in product(self._estimates, members):
+            about = {"model": model, feature: levels[codes[rows.iloc[0]]], "rows": len(rows)}
+            scores = self._scores_of_rows(model, rows.to_numpy())
+            frames.append(about | {name: float(value[0]) for name, value in scores.items()})
         return pd.DataFrame(frames)
 
     def _scores_of_rows(self, model: str, rows: np.ndarray) -> Scores:
@@ -233,13 +234,9 @@ class Result(ABC):
     def conclusion(self) -> str:
         rules = self._rules()
         named = {references.RULE: f"the {references.RULE} ({rules.index[0]})"} if len(rules) else {}
-        where = (
-            "pooled"
-            if self.pooled and self.fold_count > 1
-            else f"over {self.fold_count} folds"
-            if self.fold_count > 1
-            else "on the test set"
-        )
+        where = "on the test set"
+        if self.fold_count > 1:
+            where = "pooled" if self.pooled else f"over {self.fold_count} folds"
         text = conclusion_of(
             self.table, self.metrics[0], self.best, self._p_by_reference, named, where
         )
@@ -266,22 +263,26 @@ class Result(ABC):
             "at the effective sample size for bounded scores, and Student's t for the others."
         )
 
+    def _score_text(self, mean: float, sd: float, failed_folds: float) -> str:
+        if np.isnan(mean):
+            return "failed" if failed_folds else ""
+        return f"{mean:.3f}" if self.pooled else f"{mean:.3f} ± {sd:.3f}"
+
     def summary(self) -> pd.DataFrame:
         """The table as text, each score with its standard deviation over folds unless pooled."""
         table, shown = self.table, pd.DataFrame(index=self.table.index)
         for metric in self.metrics:
+            cells = table[[metric, f"{metric}_sd", "failed_folds"]].to_numpy()
             shown[METRIC_NAMES[metric]] = [
-                ("failed" if failed else "")
-                if np.isnan(mean)
-                else f"{mean:.3f}" + f" ± {sd:.3f}" * (not self.pooled)
-                for mean, sd, failed in table[[metric, f"{metric}_sd", "failed_folds"]].to_numpy()
+                self._score_text(mean, sd, failed) for mean, sd, failed in cells
             ]
         formats = {
             "p_plain": ("p", ".2g"),
             "p_corrected": ("p corrected", ".2g"),
             "p_references": ("p references", ".2g"),
+            "parameters": ("Parameters", ",.0f"),
+            "fit_seconds": ("Fit (s)", ".1f"),
         }
-        formats |= {"parameters": ("Parameters", ",.0f"), "fit_seconds": ("Fit (s)", ".1f")}
         for column, (title, style) in formats.items():
             shown[title] = [
                 "" if np.isnan(value) else format(value, style) for value in table[column]
@@ -293,9 +294,7 @@ class Result(ABC):
             check_choice("metric", metric, self.metrics)
         rows = self.intervals(level)
         rows["text"] = [
-            ""
-            if np.isnan(estimate)
-            else f"{estimate:.3f}" + f" [{low:.3f}, {high:.3f}]" * bool(low < high)
+            _interval_text(estimate, low, high)
             for estimate, low, high in rows[["estimate", "low", "high"]].to_numpy()
         ]
         cells = rows.pivot(index="model", columns="metric", values="text")
@@ -311,18 +310,20 @@ class Result(ABC):
             f"Scores of the pooled held-out predictions, with {level:.0%} "
             "intervals from resampling subjects."
         )
-        caption += " Simulated data." * is_simulated(self.data.source)
+        if is_simulated(self.data.source):
+            caption += " Simulated data."
         return latex.table(
             self._with_intervals(metrics or self.metrics[:3], level), caption, len(self.models)
         )
 
     def _frames(self) -> dict[str, pd.DataFrame]:
-        frames = {
+        return {
             "table": self.table.reset_index(),
             "folds": self.folds,
             "predictions": self.predictions,
+            "intervals": self.intervals(),
+            "differences": self.differences(),
         }
-        return frames | {"intervals": self.intervals(), "differences": self.differences()}
 
     def _opening(self, task: str) -> list[html.Section]:
         scores = (

@@ -201,20 +201,15 @@ class SequenceResult(Result):
         static = pd.DataFrame(data.static, columns=data.static_names, dtype=float)
         if feature in levels:
             shown = static[levels[feature]].fillna(0)
-            return (
-                shown.idxmax(axis="columns")
-                .str[len(feature) + 1 :]
-                .where(shown.any(axis="columns"))
-            )
+            names = shown.idxmax(axis="columns").str[len(feature) + 1 :]
+            return names.where(shown.any(axis="columns"))
         if feature not in static:
             return super()._groups_by(feature, bins)
         if not isinstance(bins, int):
             return pd.cut(static[feature], bins)
-        return (
-            pd.qcut(static[feature], bins, duplicates="drop")
-            if static[feature].nunique() > bins
-            else static[feature]
-        )
+        if static[feature].nunique() <= bins:
+            return static[feature]
+        return pd.qcut(static[feature], bins, duplicates="drop")
 
     def plot_worth(self) -> Figure:
         return report.plot_worth(self.worth, METRIC_NAMES[self.metrics[0]])
@@ -248,16 +243,11 @@ class SequenceResult(Result):
                 "for typical values, on average."
             )
             sections.append(Section("Channel importance", note, self.plot_importance(model)))
-        for model, plan in list(self.plans.items())[:1]:
+        if self.plans:
+            model, plan = next(iter(self.plans.items()))
             note = "Its widths in the first fold, beside the paper's LSTM on the same inputs."
-            sections.append(
-                Section(
-                    f"Architecture of {model}",
-                    note,
-                    report.plot_architecture(plan),
-                    report.architecture_table(plan),
-                )
-            )
+            figure, table = report.plot_architecture(plan), report.architecture_table(plan)
+            sections.append(Section(f"Architecture of {model}", note, figure, table))
         return sections
 
     def save(
@@ -269,7 +259,8 @@ class SequenceResult(Result):
         inputs. Scores are broken down by the static `feature`, by default the one with most values.
         """
         variety = pd.DataFrame(self.data.static, columns=self.data.static_names).nunique()
-        feature = feature or (variety.idxmax() if variety.any() else None)
+        if not feature and variety.any():
+            feature = str(variety.idxmax())
         sections = [
             *self._opening(self._task_sentence()),
             *self._sections(feature),
@@ -286,11 +277,8 @@ class SequenceResult(Result):
                 "The sequences that most raise the tuned model's confidence in each class. They "
                 "show what it responds to, not causes."
             )
-            sections.append(
-                Section(
-                    "Preferred inputs", note, report.plot_preferred(preferred_inputs(search.best))
-                )
-            )
+            figure = report.plot_preferred(preferred_inputs(search.best))
+            sections.append(Section("Preferred inputs", note, figure))
         sections.append(
             Section("The data", f"{self.data.describe()}.", report.plot_overview(self.data))
         )

@@ -1,6 +1,7 @@
 """Splitting a data set so that nothing of the scored side reaches the training side."""
 
 import hashlib
+from collections.abc import Iterable
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -17,7 +18,7 @@ _TIME_FOLDS = 5
 
 @runtime_checkable
 class Splitter(Protocol):
-    def split(self, X: object, y: object, groups: object) -> object: ...
+    def split(self, X: object, y: object, groups: object) -> Iterable[Split]: ...
 
 
 Folds = int | str | Splitter
@@ -51,10 +52,10 @@ def _forward(data: Sequences, start: float, stop: float) -> Split:
     return np.flatnonzero(times <= boundary - gap + 1e-6), np.flatnonzero(scored)
 
 
-def _has_every_class(split: Split, strata: np.ndarray | None) -> bool:
+def _has_every_class(sides: Iterable[np.ndarray], strata: np.ndarray | None) -> bool:
     wanted = 1 if strata is None else len(pd.unique(strata))
     return all(
-        len(side) and (strata is None or len(pd.unique(strata[side])) == wanted) for side in split
+        len(side) and (strata is None or len(pd.unique(strata[side])) == wanted) for side in sides
     )
 
 
@@ -80,7 +81,7 @@ def forward_folds(data: Sequences, count: int) -> list[Split]:
     splits = [
         _forward(data, part / (count + 1), (part + 1) / (count + 1)) for part in range(1, count + 1)
     ]
-    splits = [split for split in splits if len(split[0]) and len(split[1])]
+    splits = [(train, test) for train, test in splits if len(train) and len(test)]
     if not splits:
         raise ValueError("Folds forward in time need several sequences of a subject, well apart.")
     return splits
@@ -106,12 +107,11 @@ def make_folds(
         found = folds.split(
             np.zeros((len(data), 1)), data.labels if strata is None else strata, subjects
         )
-        return [(np.asarray(train), np.asarray(test)) for train, test in found]  # type: ignore[attr-defined]
+        return [(np.asarray(train), np.asarray(test)) for train, test in found]
     if isinstance(data, Sequences) and one_subject(data):
         splits = forward_folds(data, folds)
-        return [
-            split for split in splits if _has_every_class((split[0], split[0]), strata)
-        ] or splits
+        trainable = [(train, test) for train, test in splits if _has_every_class([train], strata)]
+        return trainable or splits
     return grouped_folds(*_strata_and_groups(data, strata), folds, seed)
 
 

@@ -89,7 +89,7 @@ def _by_most(laying: Laying, intervals: pd.DataFrame, entries: Signal | None = N
         ends = laying.keep(ends, in_time, _UNLABELLED)
         low, high = ((edge + waits)[in_time] for edge in (low, high))
     first = search_within(stops.to_numpy(), bounds, ends.owners, low)
-    after = search_within(starts.to_numpy(), bounds, ends.owners, high)
+    after = search_within(np.asarray(starts), bounds, ends.owners, high)
     codes, names = pd.factorize(intervals["label"].to_numpy())
     winners, shares = most_covering(spells, codes, np.c_[first, after], np.c_[low, high])
     return laying.keep(replace(ends, labels=names[winners]), shares >= 0.5 - 1e-6, _UNLABELLED)

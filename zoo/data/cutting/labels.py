@@ -16,8 +16,9 @@ from zoo.errors import check_choice
 from zoo.files import PathLike
 
 Labels: TypeAlias = pd.DataFrame | Signal | None
-_TIMES = ("start", "end", "time")
-_SMALL_CODE, _MOST_CODES = 20, 100
+TIME_COLUMNS = ["start", "end", "time"]
+_SMALL_CODE = 20
+_MOST_LASTING_CLASSES = 100
 
 
 def label_frame(labels: PathLike | pd.DataFrame, id_column: str = "subject") -> pd.DataFrame:
@@ -25,7 +26,7 @@ def label_frame(labels: PathLike | pd.DataFrame, id_column: str = "subject") -> 
     be named like the id) and `recording`."""
     is_file = not isinstance(labels, pd.DataFrame)
     if not isinstance(labels, pd.DataFrame):
-        labels = read_cells(labels, ["subject", id_column, "recording", *_TIMES, "label"])
+        labels = read_cells(labels, ["subject", id_column, "recording", *TIME_COLUMNS, "label"])
     separator, labels = labels.attrs.get("separator", ","), cells.without_blank_rows(labels)
     times = ["start", "end"] if find_column(labels, "start") is not None else ["time"]
     if find_column(labels, times[0]) is None:
@@ -58,7 +59,11 @@ def _holds_classes(label: Signal) -> bool:
     jumps = jumps[jumps > 0]
     lasting = len(values) >= 5 * len(jumps)
     creeping = len(levels) >= 5 and len(jumps) >= 3 * len(levels) and np.mean(jumps == 1) > 0.6
-    if creeping or not len(jumps) or len(levels) > (_MOST_CODES if lasting else _SMALL_CODE):
+    if (
+        creeping
+        or not len(jumps)
+        or len(levels) > (_MOST_LASTING_CLASSES if lasting else _SMALL_CODE)
+    ):
         return False
     scattered = 2 * len(levels) < np.ptp(levels) and len(values) >= 10 * len(levels)
     if len(levels) <= _SMALL_CODE and scattered and (lasting or len(levels) <= 5):
@@ -79,10 +84,8 @@ def how_to_read(labels: Labels, label_at: str | None, has_horizon: bool) -> str 
         return label_at if label_at == "most" else None
     if labels is None:
         return label_at
-    if label_at == "mean" and pd.api.types.infer_dtype(labels.columns.values) in (
-        "string",
-        "mixed",
-    ):
+    texts = ("string", "mixed")
+    if label_at == "mean" and pd.api.types.infer_dtype(labels.columns.values) in texts:
         raise ValueError(f"label_at='mean' needs numbers, but {labels.columns.names[0]!r} is text.")
     return label_at or ("end" if has_horizon or _holds_classes(labels) else "mean")
 
@@ -155,8 +158,8 @@ def by_recording(labels: pd.DataFrame, pool: Pool, dropped: Counter[str]) -> pd.
                 f"{pd.unique(wanted)[:5].tolist()}, and the recordings are "
                 f"{pool.names[:5].tolist()}."
             )
-    rows = labels.index.get_indexer(frame["row"])
-    for name in labels.columns.intersection(_TIMES):
+    rows = labels.index.get_indexer(pd.Index(frame["row"]))
+    for name in labels.columns.intersection(TIME_COLUMNS):
         times = _times(labels, name, pool)[rows]
         frame[name] = pool.timeline.since(times, frame["owner"].to_numpy())
     if "end" in frame and (backwards := frame["row"][frame["end"] < frame["start"]]).size:

@@ -13,7 +13,7 @@ from zoo.data.cutting.clocks import Clock, clock_of
 from zoo.data.cutting.timeline import DAY, Timeline
 from zoo.kernels.windows import search_within
 
-_SAMPLED_STRETCHES, _STRETCH = 12, 4000
+_SAMPLES, _SAMPLE_ROWS = 12, 4000  # from which a clock is found
 _ZONES = ("Europe/London", "Europe/Paris", "Europe/Athens", "America/Chicago", "Australia/Sydney")
 
 
@@ -62,7 +62,7 @@ class Signal:
     def readings(self) -> "Signal":
         """Without the rows that hold no value."""
         blank = pd.isna(self.columns.values)
-        return self.keep(~blank.all(axis=1)) if blank.any() else replace(self)
+        return self.keep(np.any(~blank, axis=1)) if blank.any() else replace(self)
 
     def on_calendar(self, timeline: Timeline, step: float) -> "Signal":
         if not timeline.bends(step):
@@ -72,10 +72,8 @@ class Signal:
     def clock(self, timeline: Timeline, rows: np.ndarray | None = None) -> Clock:
         """Of these rows, or of stretches from all over the signal."""
         if rows is None:
-            starts = np.linspace(
-                0, max(0, len(self.times) - _STRETCH), _SAMPLED_STRETCHES, dtype=int
-            )
-            sizes = np.diff(starts, append=len(self.times)).clip(max=_STRETCH)
+            starts = np.linspace(0, max(0, len(self.times) - _SAMPLE_ROWS), _SAMPLES, dtype=int)
+            sizes = np.diff(starts, append=len(self.times)).clip(max=_SAMPLE_ROWS)
             rows = ragged.ranges(starts, sizes)
         owners = np.searchsorted(self.bounds, rows, "right") - 1
         follows = rows > self.bounds[owners]
@@ -127,8 +125,8 @@ def time_order(
     by_time = order[np.lexsort((times[order], owners[order]))]
     if np.mean(gaps < 0) < 0.4 and -gaps.min() < 5 * np.percentile(gaps, 75):
         single = values.size == len(times) and values.dtype.kind in "fiu"
-        beats = values.ravel()[order][1:][within][:_STRETCH].astype(float) if single else None
-        clock = clock_of(np.diff(times[by_time])[within][:_STRETCH], beats, True)
+        beats = values.ravel()[order][1:][within][:_SAMPLE_ROWS].astype(float) if single else None
+        clock = clock_of(np.diff(times[by_time])[within][:_SAMPLE_ROWS], beats, seconds=True)
         rough = clock.jitter > clock.step / 2 and (clock.step < 1 or len(gaps) > 1000)
         if clock.beat or rough:
             return order, by_time

@@ -27,7 +27,9 @@ def time_kind(times: pd.Index | pd.Series) -> str:
 
 def raw_times(times: pd.Index) -> np.ndarray:
     """As NumPy has them: in UTC, if they have a zone."""
-    return np.asarray(times.tz_convert(None) if getattr(times, "tz", None) else times)
+    if isinstance(times, pd.DatetimeIndex) and times.tz:
+        times = times.tz_convert(None)
+    return np.asarray(times)
 
 
 def seconds_from(times: pd.Index, origin: pd.Timestamp | float) -> np.ndarray:
@@ -82,7 +84,7 @@ def zone_offsets(origins: pd.Index, zones: Sequence[tzinfo]) -> Offsets:
         for code, zone in enumerate(distinct):
             rows = codes[owners] == code
             times = Timeline(origins).stamps(np.nan_to_num(seconds[rows]), owners[rows])
-            local = times.tz_convert(zone).tz_localize(None)
+            local = pd.DatetimeIndex(times).tz_convert(zone).tz_localize(None)
             found[rows] = (raw_times(local) - raw_times(times)) / np.timedelta64(1, "s")
         return found
 

@@ -12,6 +12,7 @@ from pandas.api.types import is_numeric_dtype
 from zoo.data.tables.table_file import column
 
 MISSING = ("", *r"na n/a #n/a nan nat null none - -- ? . \n <na>".split())  # noqa: SIM905
+_NO_LEVEL = set(MISSING) - {"none", "-"}
 _NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?|[+-]?inf(inity)?"
 _TRUTH = {"true": True, "false": False}
 
@@ -87,12 +88,8 @@ class _Spelling:
 
 
 def _floats(text: pd.Series, valid: np.ndarray) -> np.ndarray:
-    return (
-        text.where(valid)
-        .str.removeprefix("+")
-        .astype("float64[pyarrow]")
-        .to_numpy(float, na_value=np.nan)
-    )
+    numbers = text.where(valid).str.removeprefix("+").astype("float64[pyarrow]")
+    return numbers.to_numpy(float, na_value=np.nan)
 
 
 def read_numbers(
@@ -113,7 +110,8 @@ def read_numbers(
         point = spelling.read(".")
         if spelling.simple and not spelling.text.str.contains(r"\.\d{3}$").any():
             results[index] = point[spelling.codes]
-            marks |= {"."} if spelling.text[~spelling.blank].str.contains(r"\.").any() else set()
+            if spelling.text[~spelling.blank].str.contains(r"\.").any():
+                marks.add(".")
             continue
         comma = spelling.read(",")
         readings = {".": point, ",": comma}
@@ -133,7 +131,8 @@ def read_numbers(
             refuse(cells, commas[spelling.codes], "has a comma, but others have points.")
         if len(works) == 1 or np.array_equal(point, comma, equal_nan=True):
             results[index] = readings[works[0]][spelling.codes]
-            marks |= set(works) if len(works) == 1 else set()
+            if len(works) == 1:
+                marks.add(works[0])
         else:
             undecided.append((index, {m: read[spelling.codes] for m, read in readings.items()}))
     for index, readings in undecided:
@@ -175,10 +174,8 @@ def read_names(cells: pd.Series) -> pd.Series:
         return cells.astype(object)
     codes, names = pd.factorize(text_of(cells))
     names = names.str.normalize("NFC")  # macOS spells a file name's accents in another way
-    if names.str.fullmatch(r"|0|-?[1-9]\d{0,17}").all():
-        values = [int(name) if name else None for name in names]
-    else:
-        values = [name or None for name in names]
+    kind = int if names.str.fullmatch(r"|0|-?[1-9]\d{0,17}").all() else str
+    values = [kind(name) if name else None for name in names]
     return pd.Series(np.array(values, object)[codes], cells.index, object, cells.name)
 
 
@@ -212,8 +209,7 @@ def read_categories(cells: pd.Series) -> pd.Series:
     if is_numeric_dtype(cells):
         return cells.astype(object).map(str, na_action="ignore")
     codes, names = pd.factorize(text_of(cells))
-    absent = set(MISSING) - {"none", "-"}
-    levels = [None if level in absent else level for level in map(plain_level, names)]
+    levels = [None if level in _NO_LEVEL else level for level in map(plain_level, names)]
     return pd.Series(np.array(levels, object)[codes], cells.index, object, cells.name)
 
 
@@ -228,13 +224,13 @@ def read_labels(cells: pd.Series, decimal: str | None = None, separator: str = "
     meanings: dict[str, str | int] = {}
     if all(name.lower() in _TRUTH for name in present):
         meanings = {name.lower(): _TRUTH[name.lower()] for name in present}
-    elif pd.Index(present, "str").str.fullmatch(r"-?(0|[1-9]\d*)([.,]0*)?").all():
+    elif pd.Index(present, dtype="str").str.fullmatch(r"-?(0|[1-9]\d*)([.,]0*)?").all():
         meanings = {name: int(re.split("[.,]", name)[0]) for name in present}
-    elif pd.Index(present, "str").str.fullmatch(r"-?(0|[1-9]\d*)?([.,]\d*)?(e-?\d+)?").all():
+    elif pd.Index(present, dtype="str").str.fullmatch(r"-?(0|[1-9]\d*)?([.,]\d*)?(e-?\d+)?").all():
         return pd.Series(read_numbers([cells], decimal, separator)[0], cells.index, name=cells.name)
     else:
         for position in np.argsort(-np.bincount(codes), kind="stable"):
-            if names[position].lower() not in set(MISSING) - {"none", "-"}:
+            if names[position].lower() not in _NO_LEVEL:
                 meanings.setdefault(names[position].lower(), names[position])
     values = np.array([meanings.get(name.lower()) for name in names], object)
     return pd.Series(values[codes], cells.index, object, cells.name)

@@ -3,10 +3,11 @@
 from dataclasses import fields, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from zoo.data.cutting.cut import cut
-from zoo.data.cutting.labels import Labels, label_frame
+from zoo.data.cutting.labels import TIME_COLUMNS, Labels, label_frame
 from zoo.data.cutting.planning import Request, needs_unit
 from zoo.data.cutting.timeline import StepLike
 from zoo.data.cutting.window import Window
@@ -48,7 +49,7 @@ def _windows(
     given: Labels = None if layout.label is None else signals.label(layout.label)
     if labels is not None:
         given = frame = label_frame(labels, layout.id)
-        for name in frame.columns.intersection(["start", "end", "time"]):
+        for name in frame.columns.intersection(TIME_COLUMNS):
             known = frame[name].dropna()
             frame[name] = pd.Series(as_index(known, layout.dayfirst, layout.timezone), known.index)
         of_ids = (
@@ -59,7 +60,7 @@ def _windows(
     parts = cut(pool, given, how)
     parts.ids, parts.columns = parts.recordings, {"window": parts.window}
     if groups is not None:
-        parts.groups = groups[table.ids.get_indexer(parts.ids)]
+        parts.groups = groups[table.ids.get_indexer(pd.Index(np.asarray(parts.recordings)))]
     if layout.time is None:
         parts.columns["step"] = layout.step
     return parts

@@ -90,11 +90,9 @@ class Layout:
 
 def _replaced(column: pd.Series, words: Mapping[str, str]) -> pd.Series:
     numbers = cells.text_of(column).str.casefold().map(words)
-    return (
-        column.astype(object).mask(numbers.notna(), numbers.astype(float))
-        if numbers.notna().any()
-        else column
-    )
+    if numbers.isna().all():
+        return column
+    return column.astype(object).mask(numbers.notna(), numbers.astype(float))
 
 
 class Measured(NamedTuple):
@@ -123,7 +121,7 @@ class Table:
         runs = self.owners * (len(layout.measured) + 1) + self.variables
         if layout.time_unit and cells.looks_numeric(time_cells):  # even if they look like dates
             (numbers,) = cells.read_numbers([time_cells], layout.decimal, self.separator)
-            self.times = Times(numbers, numbers, False)
+            self.times = Times(numbers, numbers, clock=False)
         else:
             times = read_times(time_cells, layout.dayfirst, layout.decimal, self.separator)
             self.times = times.in_zone(layout.timezone, runs)
@@ -146,7 +144,8 @@ class Table:
                 for part in columns
             ]
             texts[-1] = texts[-1].mask((texts[-1] == "0 days") & (texts[0] != ""), "00:00")
-            joined = texts[0].str.cat(texts[1:], sep=" ").str.strip().rename(self.time_name)
+            joined = texts[0].str.cat(texts[1:], sep=" ")  # type: ignore[arg-type]
+            joined = joined.str.strip().rename(self.time_name)
             return joined.mask(np.any([text == "" for text in texts], axis=0), "")
         times = self.frame.groupby(self.owners).cumcount() * read_length(layout.step or 0, "step")
         if is_number(layout.step or 0):
@@ -161,7 +160,7 @@ class Table:
         meta, names = without_empty_rows(
             meta if isinstance(meta, pd.DataFrame) else read_cells(meta, [key]), key
         )
-        owners = self.ids.astype(str).get_indexer(names.astype(str))
+        owners = self.ids.astype(str).get_indexer(pd.Index(names.astype(str)))
         if len(lacking := np.setdiff1d(np.arange(len(self.ids)), owners)):
             raise ValueError(f"The second table has no row for {key} {self.ids[lacking[0]]}.")
         return [(meta[owners >= 0], owners[owners >= 0])]
@@ -189,7 +188,7 @@ class Table:
             )
         result = seen.set_index("owner")["value"].reindex(range(len(self.ids)))
         if required and result.isna().any():
-            raise ValueError(f"{self.ids.name} {self.ids[result.isna().argmax()]} has no {name!r}.")
+            raise ValueError(f"{self.ids.name} {self.ids[result.isna()][0]} has no {name!r}.")
         return result.infer_objects()
 
     def read_labels(self, column: pd.Series) -> pd.Series:
@@ -198,59 +197,71 @@ class Table:
     def groups(self) -> np.ndarray | None:
         if (name := self.layout.group) is None:
             return None
-        return self.per_id(name, cells.read_names(self.find(name)[0]), True).to_numpy()
+        return self.per_id(name, cells.read_names(self.find(name)[0]), required=True).to_numpy()
+
+    def rows_of(self, variable: str) -> np.ndarray:
+        """In a tall table. Any spelling counts, unless another listed variable has it too."""
+        spellings = [found for found in self._variable_rows if fold(found) == fold(variable)]
+        if sum(fold(other) == fold(variable) for other in self.layout.measured) > 1:
+            spellings = [found for found in spellings if found == variable]
+        rows = [self._variable_rows[spelling] for spelling in spellings]
+        return np.sort(np.concatenate([np.zeros(0, int), *rows]))
 
     def cells_of(self, name: str) -> tuple[np.ndarray, pd.Series]:
         """The rows and cells of a column, or in a tall table of a variable."""
         if not (self.layout.variable and self.layout.value):
             return np.arange(len(self.frame)), column(self.frame, name)
-        exact = self._variable_rows.get(name)
-        close = [rows for found, rows in self._variable_rows.items() if fold(found) == fold(name)]
-        claimed = sum(fold(other) == fold(name) for other in self.layout.measured) > 1
-        rows = np.sort(np.concatenate([np.zeros(0, int), *([] if claimed else close)]))
-        rows = exact if claimed and exact is not None else rows
+        rows = self.rows_of(name)
         return rows, column(self.frame, self.layout.value).iloc[rows]
 
-    def _read_inputs(self) -> None:
+    def _find_measured(self) -> dict[str, tuple[np.ndarray, pd.Series]]:
+        """Also numbers each row's variable, with -1 for those that aren't listed."""
         layout, self.variables = self.layout, np.zeros(len(self.frame), int)
-        if layout.variable:
-            names = cells.text_of(column(self.frame, layout.variable))
-            self._variable_rows = names.groupby(names.to_numpy()).indices
-            self.variables -= 1
+        if not layout.variable:
+            return {name: self.cells_of(name) for name in layout.measured}
+        names = cells.text_of(column(self.frame, layout.variable))
+        self._variable_rows = names.groupby(names.to_numpy()).indices
+        self.variables -= 1
         found = {name: self.cells_of(name) for name in layout.measured}
-        for number, (name, (rows, _)) in enumerate(found.items() if layout.variable else ()):
+        for number, (name, (rows, _)) in enumerate(found.items()):
             self.variables[rows] = number
             if not len(rows) and layout.absent == "error":
                 advice = suggest(name, self._variable_rows)
                 raise ValueError(f"{layout.variable!r} never holds {name!r}. {advice}")
+        return found
+
+    def _read_inputs(self) -> None:
+        layout, found = self.layout, self._find_measured()
         static = {name: self.find(name)[0] for name in listed(layout.static)}
         every = {name: column for name, (_, column) in found.items()} | static
         if layout.replace:
             words = {fold(word): str(number) for word, number in layout.replace.items()}
             every = {name: _replaced(column, words) for name, column in every.items()}
         coded = set(map(fold, listed(layout.categorical)))
-        self.categorical = [
-            name
-            for name, column in every.items()
-            if fold(name) in coded
-            or (
+
+        def holds_categories(name: str, column: pd.Series) -> bool:
+            if fold(name) in coded:
+                return True
+            return (
                 not cells.looks_numeric(column)
                 if name in static
                 else cells.looks_like_words(column)
             )
-        ]
+
+        self.categorical = [name for name in every if holds_categories(name, every[name])]
         numeric = [name for name in every if name not in self.categorical]
         numbers = cells.read_numbers([every[n] for n in numeric], layout.decimal, self.separator)
         read = dict(zip(numeric, numbers, strict=True))
-        read |= {name: cells.read_categories(every[name]) for name in self.categorical}
+        levels = {name: cells.read_categories(every[name]) for name in self.categorical}
+        read |= {name: np.asarray(column) for name, column in levels.items()}
         self.static = pd.DataFrame({name: self.per_id(name, read[name]) for name in static})
         self.measured = {}
         for name, (rows, _) in found.items():
-            filled = ~pd.isna(np.asarray(read[name]))
-            if name in self.categorical and filled.any():
-                columns = indicators(name, read[name][filled])
+            filled = ~pd.isna(read[name])
+            if name in levels and filled.any():
+                columns = indicators(name, levels[name][filled])
             else:
-                columns = Columns(np.asarray(read[name])[filled, None].astype(float), [name], {})
+                columns = Columns(read[name][filled, None].astype(float), [name], {})
             self.measured[name] = Measured(rows[filled], columns)
 
     def refuse_duplicate(self, name: str, row: int) -> NoReturn:

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import pandas as pd
 
@@ -47,10 +47,16 @@ def column(frame: pd.DataFrame, name: str) -> pd.Series:
     return found
 
 
-def _fit(cells: Iterable[object], wanted: Sequence[str]) -> tuple[int, int]:
-    """How much a row looks like the header: wanted names first, then filled cells."""
+class _Fit(NamedTuple):
+    """How much a row looks like the header."""
+
+    wanted: int
+    filled: int
+
+
+def _fit(cells: Iterable[object], wanted: Sequence[str]) -> _Fit:
     names = {fold(cell) for cell in cells if not pd.isna(cell)} - {""}
-    return len(names & set(map(fold, wanted))), len(names)
+    return _Fit(len(names & set(map(fold, wanted))), len(names))
 
 
 def _open_unpacked(path: Path) -> IO[bytes]:
@@ -81,9 +87,8 @@ def _find_header(
     """The number of the last line above the rows, the separator, and the columns' names."""
     if names:  # the rows begin at the first line of as many cells that starts with a number
         for (number, line), separator in product(enumerate(lines), _SEPARATORS):
-            if re.match(r"\W*\d", line) and len(
-                _split_line(line.rstrip(separator), separator)
-            ) == len(names):
+            starts_a_row = re.match(r"\W*\d", line)
+            if starts_a_row and len(_split_line(line.rstrip(separator), separator)) == len(names):
                 return number - 1, separator, list(names)
         raise ValueError(f"No row has {len(names)} cells, one for each name in `header`.")
     folded = list(map(fold, wanted))
@@ -114,7 +119,7 @@ def parse_text(
         skipinitialspace=True,
         skip_blank_lines=False,
     )
-    spilled = frame.pop(len(header)).str.strip() != ""
+    spilled = frame.pop(frame.columns[-1]).str.strip() != ""
     if spilled.any() or not isinstance(frame.index, pd.RangeIndex):
         raise ValueError(
             f"Row {number + 2 + spilled.argmax()} of {path} has more cells than the header. "
@@ -128,23 +133,22 @@ def parse_text(
 def _read_workbook(path: Path, wanted: Sequence[str], sheet: str | None) -> pd.DataFrame:
     with zipfile.ZipFile(path) as archive:
         check_limit("bytes in a file", sum(member.file_size for member in archive.infolist()))
-    sheets = pd.read_excel(path, sheet and [sheet], header=None, dtype=object, na_filter=False)
-    fits = {
-        name: max(
-            (_fit(row, wanted), -number) for number, *row in cells[:HEADER_LINES].itertuples()
-        )
-        for name, cells in sheets.items()
-        if len(cells)
-    }
+    names = [sheet] if sheet else None
+    sheets = pd.read_excel(path, names, header=None, dtype=object, na_filter=False)
+    fits, headers = {}, {}
+    for name, cells in sheets.items():
+        if rows := [_fit(row, wanted) for row in cells[:HEADER_LINES].itertuples(index=False)]:
+            fits[name] = max(rows)
+            headers[name] = rows.index(fits[name])
     if not fits:
         raise ValueError(f"{path} is empty.")
-    best = max(fits, key=lambda name: fits[name])
-    rivals = [name for name, fit in fits.items() if fit[0][0] == fits[best][0][0] > 0]
+    best = max(fits, key=lambda name: (fits[name], -headers[name]))
+    rivals = [name for name, fit in fits.items() if fit.wanted == fits[best].wanted > 0]
     if len(rivals) > 1:
         raise ValueError(
             f"The sheets {rivals} of {path} all have these columns; choose with `sheet`."
         )
-    cells, header = sheets[best], -fits[best][1]
+    cells, header = sheets[best], headers[best]
     cells.index += 1
     return cells.iloc[header + 1 :].set_axis(list(map(str, cells.iloc[header])), axis="columns")
 

@@ -33,16 +33,16 @@ class TableSignals:
     def __init__(self, table: Table, needs_unit: bool) -> None:
         self.table, times = table, table.times
         if times.utc and times.zone is None and np.nanstd(times.local % (DAY * 1e6)) == 0:
-            times = Times(times.local, times.local, True)  # daily rows keep their dates
-        firsts = pd.Series(times.absolute).groupby(table.owners).min()
-        firsts = firsts.fillna(firsts.min()).fillna(0).to_numpy()
+            times = Times(times.local, times.local, clock=True)  # daily rows keep their dates
+        earliest = pd.Series(times.absolute).groupby(table.owners).min()
+        firsts = earliest.fillna(earliest.min()).fillna(0).to_numpy()
         timeline = Timeline(times.index_of(firsts)).with_unit(table.layout.time_unit, needs_unit)
         per_second = 1e6 if times.clock else 1 / (timeline.unit or 1)
         self.seconds = (times.absolute - firsts[table.owners]) / per_second
         self.timeline = self._with_zone(timeline) if times.utc else timeline
 
     def _with_zone(self, timeline: Timeline) -> Timeline:
-        times, origins = self.table.times, timeline.origins
+        times, origins = self.table.times, pd.DatetimeIndex(timeline.origins)
         offsets = (times.local - times.absolute) / 1e6
         if times.zone is not None or np.nanmin(offsets) == np.nanmax(offsets):
             zone = times.zone or timezone(timedelta(seconds=np.nanmax(offsets)))
@@ -94,17 +94,17 @@ class TableSignals:
 
         new_owner = np.diff(table.owners[rows], prepend=-1) > 0
         moments = np.cumsum(new_owner | (np.diff(times, prepend=np.nan) != 0))
-        found = grouped(moments)
-        repeat = self._first_repeat(names, found[1]) if len(found[0].times) < len(rows) else None
+        merged, numbers = grouped(moments)
+        repeat = self._first_repeat(names, numbers) if len(merged.times) < len(rows) else None
         if repeat is None:
-            return found
+            return merged, numbers
         turns = pd.Series(rows).groupby([moments, table.variables[rows]]).cumcount().to_numpy()
-        apart = grouped(moments * (turns.max() + 1) + turns)
-        if self._holds_packets(apart[0]):
-            return apart
+        apart, own_numbers = grouped(moments * (turns.max() + 1) + turns)
+        if self._holds_packets(apart):
+            return apart, own_numbers
         if table.layout.duplicates == "error":
             table.refuse_duplicate(*repeat)
-        return found
+        return merged, numbers
 
     def _first_repeat(self, names: Sequence[str], readings: np.ndarray) -> tuple[str, int] | None:
         """A column that is filled twice in one reading, and the second row."""
@@ -147,15 +147,15 @@ class TableSignals:
     def label(self, name: str) -> Signal:
         table = self.table
         tall = table.layout.variable and find_column(table.frame, name) is None
-        rows, found = table.cells_of(name) if tall else (np.zeros(0, int), None)
-        if not len(rows):
+        if tall and len(table.rows_of(name)):
+            rows, found = table.cells_of(name)
+            values = table.read_labels(found)
+        else:
             found, owners = table.find(name)
             rows, values = np.arange(len(table.owners)), table.read_labels(found)
             if owners is not table.owners:  # the second table's, which has one label for each id
                 values = table.per_id(name, values).iloc[table.owners]
-        else:
-            values = table.read_labels(found)
         filled = values.notna().to_numpy()
         labels = values[filled].infer_objects().to_numpy()
-        coded: Categories = {name: []} if found is not None and found.dtype == "category" else {}
+        coded: Categories = {name: []} if found.dtype == "category" else {}
         return self._in_order(rows[filled], Columns(labels[:, None], [name], coded))

@@ -1,6 +1,6 @@
 """A table's time column."""
 
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from datetime import tzinfo
 from zoneinfo import ZoneInfo
 
@@ -31,6 +31,7 @@ class Times:
 
     local: np.ndarray
     absolute: np.ndarray
+    _: KW_ONLY
     clock: bool
     durations: bool = False
     elapsed: bool = False  # written as HH:MM
@@ -53,7 +54,7 @@ class Times:
         stamps = pd.Series(pd.to_datetime(self.absolute, unit="us"))
         if self.utc:
             return read_times(stamps.dt.tz_localize("UTC").dt.tz_convert(zone_named(name)))
-        gaps = stamps.groupby(runs).diff().dt.total_seconds()
+        gaps = pd.to_timedelta(stamps.groupby(runs).diff()).dt.total_seconds()
         goes_back = (gaps - gaps.groupby(runs).transform("median") + 3600).abs() < 1800
         summer = ~goes_back.groupby([runs, stamps.dt.floor("D")], dropna=False).cummax()
         zoned = stamps.dt.tz_localize(zone_named(name), summer.to_numpy(bool), "shift_forward")
@@ -80,10 +81,9 @@ def plain_index(index: pd.Index) -> pd.Index:
         return plain_index(pd.Index(index.to_numpy()))
     kind = index.dtype.kind if index.dtype != object else types.infer_dtype(index)
     if kind in ("M", "date", "datetime", "datetime64"):
-        zones = {
-            getattr(time, "tzinfo", None)
-            for time in index.dropna()[:: 1 if kind != "M" else len(index)]
-        }
+        # Only Python's own times can each have another zone.
+        times = index.dropna()[:1] if kind == "M" else index.dropna()
+        zones = {getattr(time, "tzinfo", None) for time in times}
         return pd.DatetimeIndex(index) if len(zones) <= 1 else index
     if kind in ("m", "timedelta", "timedelta64"):
         return pd.TimedeltaIndex(index)
@@ -112,9 +112,10 @@ def _iso_order(
     if (first > 12).any() or (second > 12).any():
         dayfirst = bool((first > 12).any())
     elif dayfirst is None and (first != second).any() and (parts[1] != ".").any():
+        doubtful = text[parts.index][first != second].iloc[0]
         raise ValueError(
-            f"Column {name!r}: {text[(first != second).idxmax()]!r} could be day first or month "
-            "first. Set `dayfirst`, or write dates as 2024-01-31."
+            f"Column {name!r}: {doubtful!r} could be day first or month first. "
+            "Set `dayfirst`, or write dates as 2024-01-31."
         )
     day, month = (parts[2], parts[0]) if dayfirst is False else (parts[0], parts[2])
     century = np.where(parts[3].str.len() == 4, "", np.where(parts[3] < "69", "20", "19"))
@@ -127,13 +128,13 @@ def _parse_dates(text: pd.Series, name: object, dayfirst: bool | None) -> Times:
     if text.str.fullmatch(r"|\d+:\d\d(:\d\d(\.\d+)?)?").all():  # time since the start
         elapsed = text.mask(text.str.count(":") == 1, text + ":00")
         ticks = _microseconds(pd.to_timedelta(elapsed, errors="coerce"))
-        return Times(ticks, ticks, True, durations=True, elapsed=True)
+        return Times(ticks, ticks, clock=True, durations=True, elapsed=True)
     zone = text.str.extract(_ZONE)
     has_zone, has_time = zone[0].notna(), text.str.contains(r"\d:\d\d")
     if has_zone.any() and (naive := has_time & ~has_zone).any():
         raise ValueError(
-            f"Column {name!r} mixes times with a zone, such as {text[has_zone.idxmax()]!r}, and "
-            f"times without one, such as {text[naive.idxmax()]!r}."
+            f"Column {name!r} mixes times with a zone, such as {text[has_zone].iloc[0]!r}, and "
+            f"times without one, such as {text[naive].iloc[0]!r}."
         )
     minutes = zone[2].astype(float).fillna(0) * 60 + zone[3].astype(float).fillna(0)
     offset = np.where(zone[1] == "-", -minutes, minutes) * 60e6
@@ -146,7 +147,7 @@ def _parse_dates(text: pd.Series, name: object, dayfirst: bool | None) -> Times:
     return Times(
         _microseconds(stamps),
         _microseconds(stamps) - offset,
-        True,
+        clock=True,
         utc=bool(has_zone.any()),
         dayfirst=dayfirst,
     )
@@ -159,12 +160,13 @@ def read_times(
     cells = pd.Series(plain_index(pd.Index(cells)), cells.index, name=cells.name)
     if isinstance(cells.dtype, pd.DatetimeTZDtype):
         local = _microseconds(cells.dt.tz_localize(None))
-        return Times(local, _microseconds(cells), True, utc=True, zone=cells.dt.tz)
+        return Times(local, _microseconds(cells), clock=True, utc=True, zone=cells.dt.tz)
     if cells.dtype.kind in "Mm":
-        return Times(_microseconds(cells), _microseconds(cells), True, cells.dtype.kind == "m")
+        ticks = _microseconds(cells)
+        return Times(ticks, ticks, clock=True, durations=cells.dtype.kind == "m")
     if types.is_numeric_dtype(cells) and not 190_001 <= cells.min() <= cells.max() < 21_000_000:
         values = read_numbers([cells])[0]
-        return Times(values, values, False)
+        return Times(values, values, clock=False)
     codes, unique = pd.factorize(cells, use_na_sentinel=False)
     text = text_of(pd.Series(unique))
     text = text.mask(text.str.lower().isin(MISSING), "")
@@ -176,7 +178,7 @@ def read_times(
         text = text.str.removesuffix(".0")
     elif looks_numeric(text):
         values = read_numbers([cells], decimal, separator)[0]
-        return Times(values, values, False)
+        return Times(values, values, clock=False)
     times = _parse_dates(text, cells.name, dayfirst)
     if (bad := np.isnan(times.local) & (text != "").to_numpy()).any():
         refuse(cells, bad[codes], "is not a date, time or number like the column's others.")

@@ -58,7 +58,7 @@ def _binned(
     table: Table, signal: Signal, readings: np.ndarray, step: float, timeline: Timeline
 ) -> np.ndarray:
     """Bins that start at round times, unless a sequence has this very step apart from jitter."""
-    placed, owners = _on_steps(signal, Clock(True, step), timeline), signal.owners
+    placed, owners = _on_steps(signal, Clock(regular=True, step=step), timeline), signal.owners
     gaps = np.diff(signal.on_calendar(timeline, step).times / step)
     errors = pd.Series(gaps - gaps.round())[(np.diff(owners) == 0) & (gaps > 0)]
     whose, everyone = owners[1:][errors.index], range(len(table.ids))
@@ -78,7 +78,7 @@ def _regular(
     if not (step := spacing or clock.step):
         return np.zeros(len(signal.times)), None
     fits = clock.ticks_every(step)
-    known = replace(clock, step=step) if fits else Clock(True, step)
+    known = replace(clock, step=step) if fits else Clock(regular=True, step=step)
     placed = _on_steps(signal, known, timeline)
     others = [own.step for own in other_clocks(signal, known, timeline).values()]
     if clock.regular and not fits and len(signal.times) - 20 >= len(table.ids) > 2:
