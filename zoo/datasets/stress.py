@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from zoo.data.recording import Recording
-from zoo.datasets.labelled import Labelled
 from zoo.datasets.sources import SIMULATED, locate
 from zoo.errors import check_count
 from zoo.files import PathLike
@@ -25,6 +25,13 @@ _BLOCKS = {
     "S": {"calm": (1, 4, 6), "stress": (3, 5, 7, 9, 11)},
     "f": {"calm": (0, 3, 7), "stress": (2, 4, 6, 8)},
 }
+
+
+class Labelled(NamedTuple):
+    """Pass them on as `zoo.windows(recordings, length, labels=labels)`."""
+
+    recordings: list[Recording]
+    labels: pd.DataFrame
 
 
 def hongn_stress(folder: PathLike | None = None, *, download: bool = False) -> Labelled:
