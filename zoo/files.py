@@ -1,5 +1,6 @@
-"""Writes that either finish or leave the previous file as it was."""
+"""Patterns of files, and writes that either finish or leave the previous file as it was."""
 
+import glob
 import json
 import os
 import re
@@ -7,11 +8,18 @@ import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
+if TYPE_CHECKING:  # the command checks its paths before it loads anything slow
+    import pandas as pd
 
 PathLike = str | os.PathLike[str]
+SUBJECT = "{subject}"
+
+
+def matching(pattern: PathLike) -> list[Path]:
+    """As a shell would find them, where `{subject}` is one more `*`."""
+    return list(map(Path, glob.glob(str(pattern).replace(SUBJECT, "*"), recursive=True)))
 
 
 @contextmanager
@@ -39,13 +47,13 @@ def _as_text(cell: object) -> object:
     return f"'{cell}" if risky and not re.fullmatch(r"[+-]?[\d.]+", str(cell)) else cell
 
 
-def csv_text(frame: pd.DataFrame) -> str:
+def csv_text(frame: "pd.DataFrame") -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     safe = frame.apply(lambda cells: cells if cells.dtype.kind in "fiubMm" else cells.map(_as_text))
     return str(safe.rename(columns=_as_text).to_csv(index=False, lineterminator="\n"))
 
 
-def write_csv(path: PathLike, frame: pd.DataFrame) -> None:
+def write_csv(path: PathLike, frame: "pd.DataFrame") -> None:
     write_text(path, csv_text(frame))
 
 

@@ -1,6 +1,5 @@
 """Mistakes that can be caught before the library is loaded."""
 
-import glob
 import os
 import tomllib
 from argparse import Namespace
@@ -8,6 +7,7 @@ from itertools import permutations
 from pathlib import Path
 from typing import Any
 
+from zoo.files import matching
 from zoo_cli.arguments import (
     DAILY_DEVICES,
     PAIR_KEYS,
@@ -61,13 +61,11 @@ def _files_of(data: str | None) -> list[Path]:
     """The file or folder, or what a pattern matches; nothing for a named set."""
     if data is None or data in SEQUENCE_SETS + PAIR_SETS:
         return []
-    found = (
-        [data] if Path(data).exists() else glob.glob(data.replace("{subject}", "*"), recursive=True)
-    )
+    found = [Path(data)] if Path(data).exists() else matching(data)
     if not found:
         sets = ", ".join(SEQUENCE_SETS + PAIR_SETS)
         raise FileNotFoundError(f"There is no file {data}, and it is none of: {sets}.")
-    return list(map(Path, found))
+    return found
 
 
 def _check_data(arguments: Namespace) -> None:

@@ -1,6 +1,5 @@
 """A folder or pattern of tables: its files, whose each is, and their rows."""
 
-import glob
 import os
 import re
 from collections import defaultdict
@@ -12,9 +11,8 @@ import pandas as pd
 
 from zoo.data.tables import table_file
 from zoo.data.tables.table_file import explaining, fold, parse_text, read_cells, text_of_file
-from zoo.files import PathLike
+from zoo.files import SUBJECT, PathLike, matching
 
-SUBJECT = "{subject}"
 _SUFFIXES = {".csv", ".tsv", ".psv", ".txt", ".xlsx", ".xlsm", ".parquet", ".pq"}
 _DATE = re.compile(r"(?<!\d)(19|20)\d\d-?[01]\d-?[0-3]\d|\d\d?[-.]\d\d?[-.](19|20)\d\d")
 Holdings = dict[Path, frozenset[str]]  # the chosen columns that each file has
@@ -26,7 +24,7 @@ def table_files(path: PathLike) -> list[Path]:
     if path.is_dir():
         files = [f for f in path.rglob("*") if _SUFFIXES & {s.lower() for s in f.suffixes[-2:]}]
     else:
-        files = list(map(Path, glob.glob(str(path).replace(SUBJECT, "*"), recursive=True)))
+        files = matching(path)
     files = [file for file in files if file.is_file() and not file.name.startswith((".", "~$"))]
     files = [file for file in files if file.stat().st_size]  # apps leave empty ones beside the data
     if not files:
