@@ -8,6 +8,7 @@ import pandas as pd
 from zoo.data.sequences import Sequences
 from zoo.datasets.sources import locate
 from zoo.files import PathLike
+from zoo.keywords import suggests_keywords
 from zoo.readers.archives import read_matching
 
 URL = "https://github.com/GeoTecINIT/sp-sw-har-dataset/archive/1408d85.zip"
@@ -16,10 +17,12 @@ _AXES = ["x_acc", "y_acc", "z_acc", "x_gyro", "y_gyro", "z_gyro"]
 _STEP_MS, _WINDOW = 40, 25
 
 
+@suggests_keywords
 def sp_sw_har(folder: PathLike | None = None, *, download: bool = False) -> Sequences:
     """One-second windows that don't overlap, as means over 40 ms; five activities, 23 subjects.
 
     The two devices are aligned by timestamp. A window's label is the phone's commonest.
+    `folder` holds the publisher's files, packed or not; `download=True` fetches any that it lacks.
     """
     root = locate("sp_sw_har", folder, download, {"sp-sw-har.zip": URL}, CREDIT)
     files = {p.stem: text for p, text in read_matching(root, "s[0-9]*_s[pw].csv").items()}

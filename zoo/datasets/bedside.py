@@ -10,6 +10,7 @@ import pandas as pd
 from zoo.data.recording import Readings, Recording
 from zoo.datasets.sources import locate
 from zoo.files import PathLike
+from zoo.keywords import suggests_keywords
 from zoo.readers.archives import read_matching
 
 SEPSIS_URL = "https://archive.physionet.org/users/shared/challenge-2019/training_setA.zip"
@@ -26,11 +27,13 @@ _STATIC = ["Age", "Gender", "Unit1", "Unit2", "HospAdmTime"]
 _BIDMC_HZ = 125
 
 
+@suggests_keywords
 def physionet2019(folder: PathLike | None = None, *, download: bool = False) -> list[Recording]:
     """A recording for each patient in `folder`, by the hour since admission to the unit.
 
     The signals are "vitals", "labs", "ICULOS" (that hour) and "SepsisLabel", which turns 1 six
     hours before onset. A subject is the number in its file's name.
+    `folder` holds the publisher's files, packed or not; `download=True` fetches any that it lacks.
     """
     root = locate(
         "physionet2019", folder, download, {"training_setA.zip": SEPSIS_URL}, SEPSIS_CREDIT
@@ -60,11 +63,13 @@ def physionet2019(folder: PathLike | None = None, *, download: bool = False) -> 
     ]
 
 
+@suggests_keywords
 def bidmc(folder: PathLike | None = None, *, download: bool = False) -> list[Recording]:
     """53 recordings of 8 minutes from 46 people, by the second.
 
     The signals are "PLETH", "RESP" and "II" at 125 Hz, and "HR", "PULSE", "RR" (breaths a minute)
     and "SpO2" at 1 Hz.
+    `folder` holds the publisher's files, packed or not; `download=True` fetches any that it lacks.
     """
     root = locate("bidmc", folder, download, {"bidmc.zip": BIDMC_URL}, BIDMC_CREDIT)
     files = {path.name: content for path, content in read_matching(root, "bidmc_[0-9]*_*").items()}

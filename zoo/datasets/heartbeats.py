@@ -12,6 +12,7 @@ from zoo.data.samples import concatenate, read_intervals
 from zoo.datasets.sources import SIMULATED, locate
 from zoo.errors import check_choice, check_count
 from zoo.files import PathLike
+from zoo.keywords import suggests_keywords
 from zoo.readers.archives import read_matching
 
 GUDB_URL = "https://berndporr.github.io/ECG-GUDB/experiment_data"
@@ -25,6 +26,7 @@ _TASKS = ("sitting", "maths", "walking", "hand_bike", "jogging")
 _NOT_ANNOTATED = ((2, "hand_bike"), (14, "jogging"))
 
 
+@suggests_keywords
 def gudb(
     folder: PathLike | None = None,
     prefer: Sequence[str] = ("sitting", "maths"),
@@ -32,9 +34,10 @@ def gudb(
     *,
     download: bool = False,
 ) -> Pairs:
-    """Chest-strap heartbeats of 25 people in two-minute tasks, cut into windows.
+    """Chest-strap heartbeats of 25 people in two-minute tasks, in windows of `seconds`.
 
     `prefer` orders any of sitting, maths, walking, hand_bike and jogging.
+    `folder` holds the publisher's files, packed or not; `download=True` fetches any that it lacks.
     """
     for task in prefer:
         check_choice("task", task, _TASKS)
@@ -57,6 +60,7 @@ def gudb(
     return pairs
 
 
+@suggests_keywords
 def meditation(
     folder: PathLike | None = None,
     seconds: float = 40,
@@ -66,8 +70,9 @@ def meditation(
 ) -> Pairs:
     """Meditating, preferred to the rest before it, for 8 Chi and 4 Kundalini yoga practitioners.
 
-    A recording gives at most `most_windows` evenly spaced windows, so that long ones don't
-    dominate.
+    A recording gives at most `most_windows` evenly spaced windows of `seconds`, so that long ones
+    don't dominate.
+    `folder` holds the publisher's files, packed or not; `download=True` fetches any that it lacks.
     """
     people = [*(f"chi/C{n}" for n in range(1, 9)), *(f"yoga/Y{n}" for n in range(1, 5))]
     conditions = {".med": "meditation", ".pre": "before"}
@@ -88,13 +93,20 @@ def meditation(
     return pairs
 
 
+@suggests_keywords
 def simulate_breathing(
     subjects: int = 40, sessions: int = 8, seconds: float = 40, seed: int = 0
 ) -> Pairs:
     """Simulated breathing sessions, in which the calmer of a subject's two is preferred.
 
     Calm lengthens the intervals, and slows and deepens their swing with the breath. Subjects differ
-    in all three. `pairs.about["rating"]` is each recording's hidden calm.
+    in all three. `pairs.about["rating"]` is each recording's hidden calm. Each of the `subjects`
+    has `sessions` recordings of `seconds`, and the `seed` decides them all.
+
+    >>> import zoo
+    >>> pairs = zoo.datasets.simulate_breathing(subjects=3, sessions=4)
+    >>> len(pairs.recordings), len(pairs)
+    (12, 18)
     """
     check_count("subjects", subjects)
     check_count("sessions", sessions, 2)

@@ -9,6 +9,7 @@ from zoo.data.sequences import Sequences
 from zoo.datasets.sources import locate
 from zoo.errors import check_choice
 from zoo.files import PathLike
+from zoo.keywords import suggests_keywords
 from zoo.readers.archives import read_matching
 
 URL = "https://www.physionet.org/files/challenge-2012/1.0.0"
@@ -30,13 +31,15 @@ _UNITS = {1: "coronary", 2: "cardiac surgery", 3: "medical", 4: "surgical"}
 _HOURS = 48
 
 
+@suggests_keywords
 def physionet2012(
     folder: PathLike | None = None, subset: str = "a", *, download: bool = False
 ) -> Sequences:
     """Hourly means of 37 variables in four modalities. The label is death in hospital.
 
-    `folder` holds the publisher's `set-a` (a folder or an archive) and `Outcomes-a.txt`. Static
-    features are age, gender, height and type of ICU. Negative values mean unknown.
+    `subset` is "a", "b" or "c". `folder` holds the publisher's `set-a` (a folder or an archive) and
+    `Outcomes-a.txt`; `download=True` fetches them. Static features are age, gender, height and
+    type of ICU. Negative values mean unknown.
     """
     check_choice("subset", subset, ("a", "b", "c"))
     names = (f"set-{subset}.tar.gz", f"Outcomes-{subset}.txt")

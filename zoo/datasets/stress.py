@@ -11,6 +11,7 @@ from zoo.data.recording import Recording
 from zoo.datasets.sources import SIMULATED, locate
 from zoo.errors import check_count
 from zoo.files import PathLike
+from zoo.keywords import suggests_keywords
 from zoo.readers.archives import read_matching
 from zoo.readers.empatica import recording_from
 
@@ -34,10 +35,12 @@ class Labelled(NamedTuple):
     labels: pd.DataFrame
 
 
+@suggests_keywords
 def hongn_stress(folder: PathLike | None = None, *, download: bool = False) -> Labelled:
     """33 people's Empatica E4 recordings, and their "calm" and "stress" blocks.
 
     S02, f07 and f14 are left out, since the authors report faults in them.
+    `folder` holds the publisher's files, packed or not; `download=True` fetches any that it lacks.
     """
     root = locate("hongn_stress", folder, download, {"wearable-dataset.zip": URL}, CREDIT)
     by_subject: dict[str, dict[PurePosixPath, bytes]] = defaultdict(dict)
@@ -89,10 +92,21 @@ def _wrist_signals(
     }
 
 
+@suggests_keywords
 def simulate_wrist(subjects: int = 8, minutes: int = 20, seed: int = 0) -> Labelled:
     """Simulated recordings of an Empatica E4's signals, calm and stressed by turns of 5 minutes.
 
-    Stress raises the heart rate and the skin's conductance.
+    Stress raises the heart rate and the skin's conductance. Each of the `subjects` has one
+    recording of `minutes`, and the `seed` decides them all.
+
+    >>> import zoo
+    >>> recordings, labels = zoo.datasets.simulate_wrist(subjects=1, minutes=10)
+    >>> list(recordings[0].signals)
+    ['acc', 'bvp', 'eda', 'temp', 'hr', 'ibi']
+    >>> labels
+      subject               start                 end   label
+    0     S01 2024-03-01 09:00:00 2024-03-01 09:05:00    calm
+    1     S01 2024-03-01 09:05:00 2024-03-01 09:10:00  stress
     """
     check_count("subjects", subjects)
     check_count("minutes", minutes)

@@ -12,6 +12,7 @@ from zoo.data import ragged
 from zoo.data.sequences import Sequences
 from zoo.datasets.sources import SIMULATED
 from zoo.errors import check_count
+from zoo.keywords import suggests_keywords
 from zoo.readers.cohort import build_cohort
 from zoo.readers.daily import SLEEP
 
@@ -58,8 +59,21 @@ def _days(
     return frame
 
 
-def simulate_weight_logs(n: int = 2000, seed: int = 0) -> tuple[pd.DataFrame, ...]:
-    """Simulated logs, profiles and objectives, from which `build_cohort` makes n sequences."""
+@suggests_keywords
+def simulate_weight_logs(
+    n: int = 2000, seed: int = 0
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """Simulated logs, profiles and objectives, from which `build_cohort` makes `n` sequences.
+
+    The same `seed` gives the same people.
+
+    >>> import zoo
+    >>> daily, profiles, objectives = zoo.datasets.simulate_weight_logs(20, seed=1)
+    >>> list(objectives.columns)
+    ['user', 'date', 'target_kg']
+    >>> len(zoo.datasets.build_cohort(daily, profiles, objectives))
+    20
+    """
     check_count("n", n)
     rng = np.random.default_rng(seed)
     user = np.cumsum((rng.random(n) > 0.17).astype(int))  # one episode in six is a returning user's
@@ -103,7 +117,16 @@ def simulate_weight_logs(n: int = 2000, seed: int = 0) -> tuple[pd.DataFrame, ..
     return dated(daily), profiles, dated(objectives)
 
 
+@suggests_keywords
 def simulate_weight_goals(n: int = 2000, seed: int = 0) -> Sequences:
-    """n simulated sequences with the paper's channels, of which 35% reach their objective."""
+    """`n` simulated sequences with the paper's channels, of which 35% reach their objective.
+
+    The same `seed` gives the same people.
+
+    >>> import zoo
+    >>> data = zoo.datasets.simulate_weight_goals(20, seed=1)
+    >>> data.modalities, int(data.labels.sum())
+    ({'weight': 1, 'sleep': 8, 'steps': 1}, 7)
+    """
     data = build_cohort(*simulate_weight_logs(n, seed))
     return data.replace(source=SIMULATED)

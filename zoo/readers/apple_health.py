@@ -7,6 +7,7 @@ import pandas as pd
 
 from zoo.data.tables.times import zone_named
 from zoo.files import PathLike
+from zoo.keywords import suggests_keywords
 from zoo.readers import daily
 from zoo.readers.apple_xml import Records, read_records
 from zoo.readers.archives import existing
@@ -122,6 +123,7 @@ def _nights(records: Records, home: tzinfo) -> pd.DataFrame:
     return daily.nights_by_day(pd.DataFrame(each))
 
 
+@suggests_keywords
 def apple_health(path: PathLike, *, timezone: str | None = None) -> pd.DataFrame:
     """Read export.zip, its folder or its XML file. Core sleep counts as light sleep.
 

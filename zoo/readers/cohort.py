@@ -11,6 +11,7 @@ from zoo.data.sequences import Sequences
 from zoo.data.tables import cells
 from zoo.data.tables.table_file import column, find_column
 from zoo.data.tables.times import local_dates
+from zoo.keywords import suggests_keywords
 from zoo.readers.daily import CHANNELS, MODALITIES
 
 _SPAN = 1_000_000  # a key is user * _SPAN + day, so one sorted array serves all users
@@ -131,6 +132,7 @@ def _profiles(profiles: pd.DataFrame, users: pd.Index) -> pd.DataFrame:
     return people.reindex(users.astype(str)).reset_index(drop=True)
 
 
+@suggests_keywords
 def build_cohort(
     daily: pd.DataFrame,
     profiles: pd.DataFrame,

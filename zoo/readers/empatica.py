@@ -10,6 +10,7 @@ import pandas as pd
 from zoo.data.recording import Recording
 from zoo.data.tables.times import zone_named
 from zoo.files import PathLike
+from zoo.keywords import suggests_keywords
 from zoo.readers.archives import existing, find_matching
 
 SIGNALS = ("acc", "bvp", "eda", "temp", "hr")
@@ -98,6 +99,7 @@ def recording_from(files: Mapping[PurePosixPath, bytes], subject: Hashable) -> R
     return Recording(signals, subject, tags=tags)
 
 
+@suggests_keywords
 def empatica(path: PathLike, subject: Hashable = None, *, timezone: str | None = None) -> Recording:
     """Read one recording's folder or zip. `subject` defaults to its name.
 
@@ -123,8 +125,12 @@ def empatica(path: PathLike, subject: Hashable = None, *, timezone: str | None =
     return Recording(signals, recording.subject, name=name, tags=tags)
 
 
+@suggests_keywords
 def empatica_recordings(path: PathLike, *, timezone: str | None = None) -> list[Recording]:
-    """Every recording in a folder, from its subfolders and zips, each named after its own."""
+    """Every recording in a folder, from its subfolders and zips, each named after its own.
+
+    `timezone` is as for `empatica`.
+    """
     root = existing(path)
     if not root.is_dir():
         return [empatica(root, timezone=timezone)]

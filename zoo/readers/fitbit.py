@@ -11,6 +11,7 @@ import pandas as pd
 from zoo.data.tables.table_file import column, find_column
 from zoo.data.tables.times import local_dates, zone_named
 from zoo.files import PathLike
+from zoo.keywords import suggests_keywords
 from zoo.readers import daily
 from zoo.readers.archives import existing, find_matching
 
@@ -91,6 +92,7 @@ def _profile_zone(root: Path) -> str:
     )
 
 
+@suggests_keywords
 def fitbit(path: PathLike, *, timezone: str | None = None) -> pd.DataFrame:
     """Read a zip or folder. Fitabase files hold many people, so their frame has a `user` column.
 

@@ -9,6 +9,7 @@ from zoo.data.limits import check_limit
 from zoo.data.sequences import Sequences
 from zoo.data.tables.cells import read_labels
 from zoo.files import PathLike
+from zoo.keywords import suggests_keywords
 from zoo.readers.archives import existing
 
 
@@ -26,6 +27,7 @@ def _case(dimensions: list[str], number: int) -> np.ndarray:
     return values
 
 
+@suggests_keywords
 def read_ts(path: PathLike, modalities: Mapping[str, Sequence[int]] | None = None) -> Sequences:
     """Read a `.ts` file with classes, numeric targets or no labels.
 

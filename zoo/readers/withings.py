@@ -11,6 +11,7 @@ from zoo.data.tables import cells
 from zoo.data.tables.table_file import fold
 from zoo.data.tables.times import local_dates
 from zoo.files import PathLike
+from zoo.keywords import suggests_keywords
 from zoo.readers import daily
 from zoo.readers.archives import existing, find_matching
 
@@ -88,6 +89,7 @@ def _nights(table: pd.DataFrame) -> pd.DataFrame:
     return daily.nights_by_day(spells[spells["asleep_min"] > 0])
 
 
+@suggests_keywords
 def withings(path: PathLike, *, weight_unit: str | None = None) -> pd.DataFrame:
     """Read a zip or folder. `weight_unit` is needed only if weight.csv's header has none."""
     root = existing(path)

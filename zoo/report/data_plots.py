@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from zoo.data.sequences import Sequences
+from zoo.keywords import suggests_keywords
 from zoo.report.canvas import canvas, line_style, literal
 
 _BLUE = line_style(0)["color"]
@@ -33,8 +34,9 @@ def plot_overview(data: Sequences) -> Figure:
     return figure
 
 
+@suggests_keywords
 def plot_preferred(preferred: pd.DataFrame, most_channels: int = 12) -> Figure:
-    """From `zoo.study.preferred_inputs`: the channels that move most, in their own units."""
+    """From `zoo.study.preferred_inputs`: the `most_channels` that move most, in their own units."""
     keys = ["modality", "channel"]
     movement = preferred.assign(size=preferred["standardised"] ** 2).groupby(keys)["size"].sum()
     channels = movement.sort_values(ascending=False).index[:most_channels]

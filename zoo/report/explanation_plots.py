@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from zoo.data.cutting.timeline import DAY
 from zoo.data.sequences import Sequences
+from zoo.keywords import suggests_keywords
 from zoo.report.canvas import canvas, colour, literal
 
 
@@ -75,8 +76,9 @@ def plot_explanation(
     return figure
 
 
+@suggests_keywords
 def plot_importance(importance: pd.DataFrame, most_channels: int = 15) -> Figure:
-    """From `zoo.study.importance` or `result.importance`."""
+    """From `zoo.study.importance` or `result.importance`: the `most_channels` that lead."""
     means = importance.groupby(["modality", "channel"], sort=False)["importance"].mean()
     means = means.sort_values(ascending=False)[:most_channels]
     figure, (axis,) = canvas(6.5, 1 + 0.26 * len(means))

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from zoo.keywords import suggests_keywords
 from zoo.report.canvas import canvas, colour, line_style, literal
 
 
@@ -58,8 +59,9 @@ def plot_errors(counts: pd.DataFrame) -> Figure:
     return figure
 
 
+@suggests_keywords
 def plot_worth(worth: pd.DataFrame, metric: str = "Score") -> Figure:
-    """From `result.worth` or `zoo.study.modality_worth`."""
+    """From `result.worth` or `zoo.study.modality_worth`. `metric` names the axis."""
     figure, (axis,) = canvas(8, 3.4)
     models, modalities = worth["model"].unique(), worth["modality"].unique()
     width = 0.8 / len(models)

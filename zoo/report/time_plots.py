@@ -13,6 +13,7 @@ from zoo.data.recording import Recording
 from zoo.data.tables.cells import plain_name
 from zoo.data.tables.table_file import column, find_column
 from zoo.data.tables.times import as_index
+from zoo.keywords import suggests_keywords
 from zoo.report.canvas import canvas, colour, literal
 
 _POINTS, _MOST_LINES = 2000, 6
@@ -87,6 +88,7 @@ def _draw_labels(
     axis.margins(y=0.4)
 
 
+@suggests_keywords
 def plot_over(
     recording: Recording,
     predictions: pd.DataFrame,
@@ -96,7 +98,8 @@ def plot_over(
 ) -> Figure:
     """From `model.predict_over(recording)`. `labels` are as for `zoo.windows`.
 
-    Of two classes, the `positive` one is drawn; by default the second.
+    Of two classes, the `positive` one is drawn; by default the second. `signals` are those to show;
+    by default all.
     """
     names = [name for name in signals or recording.signals if len(recording.signals[name])]
     figure, axes = canvas(9, 1.1, len(names) + 1 + (labels is not None), sharex=True)

@@ -12,6 +12,7 @@ from sklearn.metrics import roc_curve
 from zoo import report
 from zoo.errors import check_choice
 from zoo.estimators.classifier import Classifier
+from zoo.keywords import suggests_keywords
 from zoo.models.registry import specs
 from zoo.report.html import Section
 from zoo.study.design import Design
@@ -22,7 +23,10 @@ from zoo.tasks.significance import paired_p
 
 
 def paper_variants(ks: Sequence[float] = (10, 20, 30), **options: Any) -> dict[str, Classifier]:
-    """The models of the paper's Table 4, for `compare`; then see `result.variants()`."""
+    """The models of the paper's Table 4, for `compare`; then see `result.variants()`.
+
+    There is an X-LSTM of each type for each of `ks`. Every `zoo.Classifier` gets the `options`.
+    """
     crossed = {
         f"xlstm {c} k={k:g}": Classifier("xlstm", cross=c, k=k, **options)
         for c in "ABN"
@@ -81,8 +85,9 @@ class ClassificationResult(SequenceResult):
             )
         return pd.concat(curves, ignore_index=True)
 
+    @suggests_keywords
     def calibration(self, bins: int = 10) -> pd.DataFrame:
-        """Observed frequency against predicted probability, in bins of equal count."""
+        """Observed frequency against predicted probability, in `bins` of equal count."""
         curves = []
         for model, rows in self.predictions.groupby("model", sort=False):
             truth, probability = map(
@@ -96,6 +101,7 @@ class ClassificationResult(SequenceResult):
             )
         return pd.concat(curves, ignore_index=True)
 
+    @suggests_keywords
     def errors_by(
         self,
         feature: str,
@@ -103,7 +109,11 @@ class ClassificationResult(SequenceResult):
         bins: int | Sequence[float] = 10,
         threshold: float = 0.5,
     ) -> pd.DataFrame:
-        """Counts of correct and missed sequences by size of a static feature (Figure 7)."""
+        """Counts of correct and missed sequences by size of a static `feature` (Figure 7).
+
+        `model` is by default the best, and says the positive class from `threshold` up. `bins` is
+        the number of equally wide ranges, or their edges.
+        """
         check_choice("static feature", feature, self.data.static_names)
         held_out = self._held_out[self._model(model)]
         rows, predictions = held_out.rows, held_out.predictions
@@ -144,8 +154,16 @@ class ClassificationResult(SequenceResult):
     def plot_calibration(self) -> Figure:
         return report.plot_calibration(self.calibration())
 
-    def plot_errors(self, feature: str, model: str | None = None, **binning: Any) -> Figure:
-        return report.plot_errors(self.errors_by(feature, model, **binning))
+    @suggests_keywords
+    def plot_errors(
+        self,
+        feature: str,
+        model: str | None = None,
+        bins: int | Sequence[float] = 10,
+        threshold: float = 0.5,
+    ) -> Figure:
+        """What `errors_by` gives for this `feature`, `model`, `bins` and `threshold`."""
+        return report.plot_errors(self.errors_by(feature, model, bins, threshold))
 
     def _task_sentence(self) -> str:
         if self.task.positive is None:

@@ -12,6 +12,7 @@ import pandas as pd
 from zoo.datasets.sources import is_simulated
 from zoo.errors import check_choice, check_level
 from zoo.files import PathLike
+from zoo.keywords import suggests_keywords
 from zoo.report import html, latex
 from zoo.report.folder import TITLE, write_report
 from zoo.study import references
@@ -173,11 +174,12 @@ class Result(ABC):
         self._p_by_reference = raw.apply(lambda p_values: holm(p_values.to_numpy()))
         table["p_references"] = self._p_by_reference.max(axis="columns", skipna=False)
 
+    @suggests_keywords
     def intervals(self, level: float = 0.95) -> pd.DataFrame:
         """Each score of the pooled held-out predictions, with an interval from resampling subjects.
 
-        It is an interval for what these fitted models score on new subjects like these. It doesn't
-        cover how much another training set or seed would change the models.
+        With the chance `level`, it holds what these fitted models score on new subjects like these.
+        It doesn't cover how much another training set or seed would change the models.
         """
         check_level(level)
         rows = []
@@ -190,8 +192,9 @@ class Result(ABC):
             rows.append({"model": model, "metric": metric} | limits)
         return pd.DataFrame(rows)
 
+    @suggests_keywords
     def differences(self, level: float = 0.95) -> pd.DataFrame:
-        """As `intervals`, for `model` less `other` on the same subjects; not adjusted."""
+        """As `intervals` at `level`, for `model` less `other` on the same subjects; unadjusted."""
         check_level(level)
         rows = []
         for (model, other), metric in product(combinations(self._resampled, 2), self.metrics):
@@ -208,8 +211,12 @@ class Result(ABC):
             self.data.subject_numbers() if self.data.groups is None else self.data.groups
         )
 
+    @suggests_keywords
     def scores_by(self, feature: str = "subject", bins: int | Sequence[float] = 4) -> pd.DataFrame:
-        """Each model's scores for each subject, or each level or range of a static feature."""
+        """Each model's scores for each subject, or each level or range of a static `feature`.
+
+        `bins` is the number of ranges, which hold equally many rows, or their edges.
+        """
         codes, levels = pd.factorize(
             self._groups_by(feature, bins), sort=True, use_na_sentinel=False
         )
@@ -304,8 +311,9 @@ class Result(ABC):
             .rename_axis(columns=None)
         )
 
+    @suggests_keywords
     def to_latex(self, metrics: Sequence[str] | None = None, level: float = 0.95) -> str:
-        """A booktabs table of scores with their intervals; by default the first three metrics."""
+        """A booktabs table of `metrics`, by default the first three, with intervals at `level`."""
         caption = (
             f"Scores of the pooled held-out predictions, with {level:.0%} "
             "intervals from resampling subjects."

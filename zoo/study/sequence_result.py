@@ -14,6 +14,7 @@ from zoo.data.sequences import Sequences
 from zoo.errors import check_choice
 from zoo.estimators.sequence_estimator import SequenceEstimator
 from zoo.files import PathLike
+from zoo.keywords import suggests_keywords
 from zoo.models.allocation import Plan
 from zoo.models.registry import get_spec
 from zoo.report.html import Section
@@ -214,7 +215,9 @@ class SequenceResult(Result):
     def plot_worth(self) -> Figure:
         return report.plot_worth(self.worth, METRIC_NAMES[self.metrics[0]])
 
+    @suggests_keywords
     def plot_importance(self, model: str | None = None) -> Figure:
+        """Of this `model`, by default the best."""
         return report.plot_importance(
             self.importance[self.importance["model"] == self._model(model)]
         )
@@ -250,10 +253,11 @@ class SequenceResult(Result):
             sections.append(Section(f"Architecture of {model}", note, figure, table))
         return sections
 
+    @suggests_keywords
     def save(
         self, directory: PathLike, *, search: Search | None = None, feature: str | None = None
     ) -> Path:
-        """Write index.html, which needs no other file, and the frames as CSV.
+        """Write index.html, which needs no other file, and the frames as CSV, into `directory`.
 
         `search`, a result of `tuning.search`, adds its trials and its best model's preferred
         inputs. Scores are broken down by the static `feature`, by default the one with most values.
