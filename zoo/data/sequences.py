@@ -5,7 +5,7 @@ import hashlib
 import uuid
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Unpack
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from zoo.data import arrays, display
 from zoo.data.categories import Columns, encode_frame
 from zoo.data.parts import Parts
-from zoo.data.tables.frames import parts_from_frame
+from zoo.data.tables.frames import TableOptions, parts_from_frame
 from zoo.data.tracks import Track, is_one_rate, trimmed
 from zoo.errors import check_choice
 
@@ -145,9 +145,18 @@ class Sequences:
         return cls.assemble(Parts(tracks, names, {}, blurred, None, static, labels, groups, ids))
 
     @classmethod
-    def from_frame(cls, frame: pd.DataFrame, **columns: Any) -> "Sequences":
-        """From a frame with one row for each id and time. Takes `read_table`'s keywords."""
-        return cls.assemble(parts_from_frame(frame, **columns))
+    def from_frame(cls, frame: pd.DataFrame, **options: Unpack[TableOptions]) -> "Sequences":
+        """From a frame with one row for each id and time.
+
+        The `options` are `zoo.read_table`'s, but for those about files; `id` is required.
+
+        >>> import pandas as pd, zoo
+        >>> frame = pd.DataFrame({"who": list("AAAB"), "day": [1, 2, 4, 1], "hr": [61, 63, 62, 75]})
+        >>> data = zoo.Sequences.from_frame(frame, id="who", time="day", modalities={"heart": "hr"})
+        >>> data.inputs()["heart"][..., 0].tolist()
+        [[61.0, 63.0, nan, 62.0], [75.0, nan, nan, nan]]
+        """
+        return cls.assemble(parts_from_frame(frame, options))
 
     @property
     def _own_ids(self) -> np.ndarray | None:

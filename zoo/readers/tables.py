@@ -4,13 +4,14 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
 from zoo.data.sequences import Sequences
 from zoo.data.tables.cells import MISSING, text_of
+from zoo.data.tables.frames import TableOptions, check_keywords
 from zoo.data.tables.table_file import HEADER_LINES, column, find_column, fold, read_cells
 from zoo.errors import listed
 from zoo.files import PathLike
@@ -68,16 +69,20 @@ def _for_recordings(meta: pd.DataFrame, key: str, whose: Mapping[str, str]) -> p
     return pd.DataFrame({key: whose.keys(), _PERSON: whose.values()}).merge(facts)
 
 
+def _named(*choices: str | Sequence[str] | None) -> list[str]:
+    return [name for choice in choices for name in listed(choice)]
+
+
 def _joined(
     path: PathLike,
     files: list[Path],
     tables: list[tuple[pd.DataFrame, np.ndarray]],
     wanted: list[str],
-    columns: dict[str, Any],
+    options: TableOptions,
 ) -> pd.DataFrame:
-    """The files' rows, with an id where they have none. `columns` may gain a `group`."""
-    spellings, key = {fold(name): name for name in wanted}, columns["id"]
-    shared = {name for k in ("id", "group", "time", "static") for name in listed(columns.get(k))}
+    """The files' rows, with an id where they have none. `options` may gain a `group`."""
+    spellings, key = {fold(name): name for name in wanted}, options["id"]
+    shared = {key, *_named(options.get("group"), options.get("time"), options.get("static"))}
     holdings, chosen = Holdings(), []
     for frame, numbers in tables:
         used = [header for header in frame.columns if fold(header) in spellings]
@@ -91,15 +96,13 @@ def _joined(
     names = pd.Index([recordings.get(file, file.name) for file in files], dtype=str)
     useful = names.isin([recordings[file] for file in recordings if holdings[file]])
     people = np.array([subjects.get(file) for file in files], object)
-    if grouped := recordings != subjects and columns.get("group") is None:
-        columns["group"] = _PERSON
-        if columns.get("meta") is not None:
-            columns["meta"] = _for_recordings(
-                columns["meta"], key, dict(zip(names, people, strict=True))
-            )
+    if grouped := recordings != subjects and options.get("group") is None:
+        options["group"] = _PERSON
+        if isinstance(meta := options.get("meta"), pd.DataFrame):
+            options["meta"] = _for_recordings(meta, key, dict(zip(names, people, strict=True)))
     parts = []
     for (frame, numbers), table in zip(tables, chosen, strict=True):
-        if set(table.columns) <= set(listed(columns.get("time"))) and useful[numbers].all():
+        if set(table.columns) <= set(listed(options.get("time"))) and useful[numbers].all():
             continue  # another sensor of the same people
         _check_has_columns(frame, wanted, files[numbers[0]] if len(numbers) else files[0])
         table = table if key in table else table.assign(**{key: names[numbers]})
@@ -116,7 +119,8 @@ def read_table(
     encoding: str | None = None,
     sheet: str | None = None,
     header: Sequence[str] | None = None,
-    **columns: Any,
+    id_from_file: bool = False,
+    **options: Unpack[TableOptions],
 ) -> Sequences:
     """Read a CSV, TSV, xlsx or Parquet file with one row for each id and time.
 
@@ -142,24 +146,35 @@ def read_table(
         absent: "error", or "missing" to accept a tall table that lacks a listed variable.
         replace: the numbers that words stand for, such as {"Low": 40, "High": 400}.
         header: the columns' names, for a text file that has no row of them.
+        id_from_file: let a file without the `id` column be one subject. `columns_` may have it.
         dayfirst, decimal: settle 01/02/2024 and 1,234 where the file itself doesn't.
         encoding, sheet: for text that isn't UTF-8, and a workbook with several such tables.
 
     Sequences come sorted by id. Column names are matched without regard to case or stray spaces.
+
+    >>> import pathlib, zoo
+    >>> rows = ["stay,day,hr,outcome", "A,1,61,home", "A,2,63,home", "B,1,75,icu"]
+    >>> _ = pathlib.Path("stays.csv").write_text("\\n".join(rows))
+    >>> data = zoo.read_table(
+    ...     "stays.csv", id="stay", time="day", label="outcome", modalities={"vitals": ["hr"]}
+    ... )
+    >>> data.shape, data.labels.tolist()
+    ((2, 2, 1), ['home', 'icu'])
     """
-    about = [
-        name for key in ("id", "label", "group", "static") for name in listed(columns.get(key))
-    ]
-    times, values = listed(columns.get("time")), listed(columns.get("value"))
-    if isinstance(columns.get("modalities"), Mapping) and not values:
-        values = [name for names in columns["modalities"].values() for name in listed(names)]
-    one_file, meta = Path(path).expanduser().is_file(), columns.get("meta")
-    named_by_file = columns.pop("id_from_file", False) or columns.get("id") is None or not one_file
-    columns["id"] = columns.get("id") or "subject"
-    wanted = [*about, columns["id"], *times, *listed(columns.get("variable")), *values]
+    check_keywords(options, others=("encoding", "sheet", "header"))
+    one_file, meta = Path(path).expanduser().is_file(), options.get("meta")
+    named_by_file = id_from_file or options.get("id") is None or not one_file
+    about = _named(
+        options.get("id"), options.get("label"), options.get("group"), options.get("static")
+    )
+    options["id"] = key = options.get("id") or "subject"
+    times, values = listed(options.get("time")), listed(options.get("value"))
+    if isinstance(options.get("modalities"), Mapping) and not values:
+        values = _named(*options["modalities"].values())
+    wanted = [*about, key, *times, *listed(options.get("variable")), *values]
     if meta is not None and not isinstance(meta, pd.DataFrame):
-        columns["meta"] = read_cells(meta, [*about, columns["id"]], encoding)
-    given = (meta, columns.get("labels"))
+        options["meta"] = read_cells(meta, [*about, key], encoding)
+    given = (meta, options.get("labels"))
     others = [Path(other).resolve() for other in given if isinstance(other, str | os.PathLike)]
     files = [Path(path).expanduser()] if one_file else table_files(path)
     files = [file for file in files if one_file or not others or file.resolve() not in others]
@@ -168,9 +183,10 @@ def read_table(
         for frame, numbers in read_many(files, wanted, encoding, sheet, header)
     ]
     if named_by_file:
-        frame = _joined(path, files, tables, wanted, columns)
+        frame = _joined(path, files, tables, wanted, options)
     else:
-        _check_has_columns(frame := tables[0][0], wanted, files[0])
-    data = Sequences.from_frame(frame, **columns)
+        ((frame, _),) = tables
+        _check_has_columns(frame, wanted, files[0])
+    data = Sequences.from_frame(frame, **options)
     remembered = {"id_from_file": named_by_file, "header": header and list(header)}
     return data.replace(columns=(data.columns or {}) | {k: v for k, v in remembered.items() if v})

@@ -1,7 +1,8 @@
 """From a table with one row for each id and time to whole sequences, or to windows."""
 
-from dataclasses import fields, replace
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -19,8 +20,47 @@ from zoo.data.tables.whole import whole_sequences
 from zoo.errors import check_choice
 from zoo.files import PathLike
 
-LAYOUT_KEYS = tuple(field.name for field in fields(Layout) if field.init)
-WINDOW_KEYS = ("window", "stride", "horizon", "labels", "min_coverage", "partial", "label_at")
+
+class _LayoutOptions(TypedDict, total=False):
+    id: str
+    modalities: Mapping[str, str | Sequence[str]]
+    time: str | Sequence[str] | None
+    time_unit: str | None
+    timezone: str | None
+    start: str | None
+    replace: Mapping[str, float] | None
+    label: str | None
+    group: str | None
+    static: str | Sequence[str] | None
+    meta: PathLike | pd.DataFrame | None
+    variable: str | None
+    value: str | None
+    step: StepLike | None
+    spacing: StepLike | None
+    duplicates: Literal["error", "mean"]
+    categorical: str | Sequence[str]
+    absent: Literal["error", "missing"]
+    dayfirst: bool | None
+    decimal: Literal[".", ","] | None
+
+
+class WindowOptions(TypedDict, total=False):
+    window: StepLike | Window | None
+    stride: StepLike | None
+    horizon: StepLike | None
+    labels: PathLike | pd.DataFrame | None
+    min_coverage: float | None
+    partial: bool | None
+    label_at: Literal["end", "mean", "most"] | None
+
+
+class TableOptions(_LayoutOptions, WindowOptions):
+    """The keywords that `read_table` describes."""
+
+
+def check_keywords(given: Iterable[str], others: Sequence[str] = ()) -> None:
+    for name in given:
+        check_choice("keyword", name, [*TableOptions.__annotations__, *others])
 
 
 def _windows(
@@ -66,14 +106,13 @@ def _windows(
     return parts
 
 
-def parts_from_frame(frame: pd.DataFrame, **keywords: Any) -> Parts:
-    """See `read_table`."""
-    keywords = {
-        name: value for name, value in keywords.items() if name not in ("id_from_file", "header")
+def parts_from_frame(frame: pd.DataFrame, options: TableOptions) -> Parts:
+    # A model's `columns_` also says how its files were read, which means nothing for a frame.
+    keywords: dict[str, Any] = {
+        name: value for name, value in options.items() if name not in ("id_from_file", "header")
     }
-    for name in keywords:
-        check_choice("keyword", name, (*LAYOUT_KEYS, *WINDOW_KEYS))
-    cutting = {name: keywords.pop(name) for name in WINDOW_KEYS if name in keywords}
+    check_keywords(keywords)
+    cutting = {name: keywords.pop(name, None) for name in WindowOptions.__annotations__}
     cutting = {name: value for name, value in cutting.items() if value is not None}
     if cutting and "window" not in cutting:
         raise ValueError(f"`{next(iter(cutting))}` needs a `window`, such as '30s' or '14D'.")
