@@ -4,20 +4,25 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from zoo.files import atomic_path, csv_text, write_csv
 from zoo.report.folder import check_report_folder, report_files
 from zoo.storage import archive, model_file
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def say(text: object) -> None:
     print(text, file=sys.stderr)
 
 
-def emit(frame: pd.DataFrame, path: Path | None, plot: Callable[[], Figure] | None = None) -> None:
+def emit(
+    frame: pd.DataFrame, path: Path | None, plot: Callable[[], "Figure"] | None = None
+) -> None:
     """As CSV, or if there is a `plot` and the path isn't a CSV's, as that figure."""
     if path is None:
         sys.stdout.write(csv_text(frame))
