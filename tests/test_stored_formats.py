@@ -3,6 +3,7 @@
 All of their data is made up.
 """
 
+import json
 import shutil
 
 import numpy as np
@@ -13,6 +14,7 @@ import tuning
 import zoo
 from tests.helpers import COLUMNS, ROOT
 from tuning.trials import Job
+from zoo.storage import archive
 
 STORED = ROOT / "tests" / "stored"
 STAYS = STORED / "format-1" / "stays.csv"
@@ -72,6 +74,72 @@ def test_a_stored_study_resumes(version, tmp_path, monkeypatch):
     result = zoo.compare(["rf"], table(), 2, directory=folder, verbose=False)
     expected = np.load(source / "expected.npz")["study"]
     np.testing.assert_allclose(result.predictions["probability"], expected)
+
+
+def copied(version, kind, tmp_path):
+    return shutil.copytree(STORED / f"format-{version}" / kind, tmp_path / kind)
+
+
+def rewritten(source, target, change, monkeypatch):
+    """A copy of a stored file in the same format, as if it had been made with other options."""
+    content, version = archive.read(source)
+    change(content)
+    with monkeypatch.context() as patch:
+        patch.setattr(archive, "FORMAT", version)
+        archive.write(target, content)
+    return target
+
+
+def test_the_first_releases_defaults_become_ordinary_options(tmp_path, monkeypatch):
+    old = zoo.load(STORED / "format-1" / "gbdt.zoo")
+    expected = {"protocol": "default", "features": "summaries", "shrinkage": 0.05, "leaves": 15}
+    assert expected.items() <= old.given_params().items()
+    assert old.fit(table()).build_options_["leaves"] == 15
+
+    def resaved(content):
+        content["params"] |= {"protocol": "paper of 0.1", "epochs": 7}
+
+    path = rewritten(STORED / "format-3" / "gbdt.zoo", tmp_path / "a.zoo", resaved, monkeypatch)
+    params = zoo.load(path).fit(table()).given_params()
+    assert (params["protocol"], params["leaves"], params["epochs"]) == ("paper", 15, None)
+
+
+@pytest.mark.parametrize("version", SEARCH)
+def test_stored_folders_refuse_other_settings(version, tmp_path):
+    search, study = (copied(version, kind, tmp_path) for kind in ("search", "study"))
+    for change, message in [
+        ({"epochs": 3}, "epochs=2, not 3"),
+        ({"folds": 2}, "with (folds|splits)="),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            tuning.search(table(), search, **SEARCH[version] | change)
+    for change, message in [
+        ({"trees": 7}, "trees=50, not 7"),
+        ({"folds": 3}, "with (folds|splits)="),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            zoo.compare(["rf"], table(), directory=study, **{"folds": 2} | change)
+
+
+def test_the_first_releases_study_goes_on_with_its_defaults_and_idle_options(tmp_path):
+    folder = copied(1, "study", tmp_path)
+    (folder / "fold-1.zip").unlink()
+    result = zoo.compare(None, table(), 2, directory=folder, epochs=3, verbose=False)
+    assert result.design.settings == {"rf": {"model": "rf", "front_end": "none"}}
+    assert result.folds["error"].isna().all()
+
+
+def test_only_an_older_identity_may_lack_an_option(tmp_path):
+    def resume_without_steps(folder):
+        identity = json.loads((folder / "study.json").read_text())
+        del identity["models"]["rf"]["steps"]
+        (folder / "study.json").write_text(json.dumps(identity))
+        return zoo.compare(["rf"], table(), 2, directory=folder, verbose=False)
+
+    assert resume_without_steps(copied(3, "study", tmp_path)).models == ["rf"]
+    zoo.compare(["rf"], table(), 2, directory=tmp_path / "new", verbose=False)
+    with pytest.raises(ValueError, match="steps=None, not 10"):
+        resume_without_steps(tmp_path / "new")
 
 
 def test_a_stored_model_still_cuts_a_jittered_clock_by_its_stamps():

@@ -20,7 +20,7 @@ import zoo
 from tests.helpers import ROOT, numbers, toy
 from tuning.trials import Job
 from zoo.models.registry import trainable_parameters
-from zoo.storage.folders import work_folder
+from zoo.storage.folders import WorkFolder
 
 QUICK = {"epochs": 1, "verbose": False, "scores": {"a": 0.9, "b": 0.7}}
 
@@ -188,7 +188,7 @@ def test_a_directory_of_other_work_is_refused_and_kept(tmp_path):
         tuning.search(toy(), tmp_path, **options)
     assert sorted(tmp_path.rglob("*")) == before
     with (
-        work_folder(tmp_path / "b", "search", {}),
+        WorkFolder(tmp_path / "b", "search").hold({}, {}),
         pytest.raises(ValueError, match="Another search"),
     ):
         tuning.search(toy(), tmp_path / "b", **options)

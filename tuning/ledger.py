@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from zoo.options import Options
-from zoo.storage import archive, format2
+from zoo.storage import archive
+from zoo.storage.folders import read_outcome
 from zoo.storage.model_file import Content
 
 
@@ -42,9 +43,7 @@ class Ledger:
     def refresh(self) -> None:
         for file in sorted(self.folder.glob("[0-9a-f]*.zip")) if self.folder else ():
             if file.stem not in self.outcomes:
-                content, version = archive.read(file)
-                content = format2.migrate(content) if version == 2 else content
-                self.outcomes[file.stem] = Outcome(**content)
+                self.outcomes[file.stem] = Outcome(**read_outcome(file))
 
     def get(self, options: Options) -> Outcome | None:
         self.refresh()

@@ -4,7 +4,7 @@ import math
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -29,8 +29,7 @@ from zoo.estimators.choice import Estimator, estimator_kind
 from zoo.estimators.sequence_estimator import SequenceEstimator
 from zoo.files import PathLike, read_json, write_json
 from zoo.options import Options
-from zoo.storage import format1, format2
-from zoo.storage.folders import check_seed, stored_identity, work_folder
+from zoo.storage.folders import WorkFolder
 from zoo.tasks.folds import Split
 from zoo.tasks.splitting import Folds, make_folds, split_digest, validation_split
 
@@ -44,6 +43,7 @@ SEARCH_OPTIONS = (
     "seconds",
     "task",
     "stop_early",
+    "teach",
 )
 _USUAL_TRIALS, _TRIALS_IN_TIME, _BLENDED_TRIALS = 12, 40, 4
 _MOST_FAILURES = 3  # at the start, after which the fault is unlikely to be a trial's own
@@ -148,28 +148,23 @@ class _Clock:
         return self.start + share * (self.seconds or math.inf)
 
 
-def _teaches(estimator: Estimator) -> bool:
-    return estimator.spec.kind == "network" and estimator.protocol == "default"
+def _estimator(data: Sequences | Pairs, task: str | None, params: Options) -> Estimator:
+    """Quiet, and with one positive class for all the splits."""
+    estimator = estimator_kind(data, task)(verbose=False, **params)
+    if isinstance(estimator, SequenceEstimator) and estimator.takes("positive"):
+        target = estimator.task_for(as_sequences(data))
+        estimator.set_params(positive=getattr(target, "positive_class", None))
+    return estimator
 
 
-def _identities(
-    job: Job, stored: Options, extra: HyperParameters, given: Options
-) -> tuple[Options, Options | None]:
-    """This call's, and the folder's if that is of format 1."""
-    identity = {
-        "data": job.fingerprint,
-        "seeds": job.seeds,
-        "hyperparameters": extra.get_config()["space"],
-    }
-    if stored.get("format") != 1:
-        options = as_options(extra.values)
-        resolved = clone(job.estimator).set_params(**options).identity(job.data)
-        fixed = sorted(job.estimator.given_options())
-        return identity | resolved | {"fixed": fixed, "splits": split_digest(job.splits)}, None
-    old = {name: value for name, value in stored.items() if name != "format"}
-    return format1.comparable(identity | job.estimator.given_params() | given), format1.comparable(
-        old
-    )
+def _holding(
+    folder: WorkFolder, job: Job, extra: HyperParameters, call: Options
+) -> AbstractContextManager[None]:
+    space = extra.get_config()["space"]
+    shared = {"data": job.fingerprint, "seeds": job.seeds, "hyperparameters": space}
+    resolved = clone(job.estimator).set_params(**as_options(extra.values)).identity(job.data)
+    own = {"fixed": sorted(job.estimator.given_options()), "splits": split_digest(job.splits)}
+    return folder.hold(shared | resolved | own, shared | call)
 
 
 def search(
@@ -187,6 +182,7 @@ def search(
     folds: Folds | None = None,
     seeds: int | None = None,
     stop_early: bool = True,
+    teach: bool = True,
     workers: int = 1,
     verbose: bool = True,
     **options: Any,
@@ -208,46 +204,37 @@ def search(
             4 folds up to 10,000 rows, and a fifth of the subjects above that.
         seeds: fits averaged for each score; by default 1, or 3 for pairs.
         stop_early: end trials that are clearly behind the best.
+        teach: let the blend teach the best trial's network, if that makes it better.
         workers: processes that run trials side by side.
         **options: fixed options of the estimator, which are then not searched.
     """
     if seconds is not None and not seconds > 0:
         raise ValueError(f"`seconds` must be positive; got {seconds}.")
     clock, ranks = _Clock(time.time(), seconds), isinstance(data, Pairs)
-    data = data if ranks else as_sequences(data)
-    seeds = (3 if ranks else 1) if seeds is None else seeds
-    max_trials = (
-        (_TRIALS_IN_TIME if seconds else _USUAL_TRIALS) if max_trials is None else max_trials
-    )
+    if seeds is None:
+        seeds = 3 if ranks else 1
+    if max_trials is None:
+        max_trials = _TRIALS_IN_TIME if seconds else _USUAL_TRIALS
     for name, count in (("max_trials", max_trials), ("seeds", seeds), ("workers", workers)):
         check_count(name, count)
-    check_seed(directory, seed, "search")
     extra = as_hyperparameters(hyperparameters)
-    kind = estimator_kind(data, task)
-    stored = stored_identity(directory, "search")
-    data = data if isinstance(data, Pairs) else format2.as_stored(data, stored.get("data"))
-    options |= {} if budget is None else {"budget": budget}
+    if budget is not None:
+        options["budget"] = budget
     check_conflicts(extra, options)
-    if stored.get("format") == 1:
-        options, validation = options | format1.frozen_protocol(options), validation or _VALIDATION
-    estimator = kind(model or kind().model, seed=seed, verbose=False, **options)
-    if isinstance(estimator, SequenceEstimator) and estimator.takes("positive"):
-        # One positive class for all the splits.
-        estimator.set_params(
-            positive=getattr(estimator.task_for(as_sequences(data)), "positive_class", None)
-        )
+
+    stored = WorkFolder(directory, "search")
+    stored.check_seed(seed)
+    data = stored.data(data if isinstance(data, Pairs) else as_sequences(data))
+    given = options | {"model": model or estimator_kind(data, task)().model, "seed": seed}
+    given |= {"validation": validation, "stop_early": stop_early, "teach": teach}
+    params = dict(stored.params(given, [hp.name for hp in extra.space]))
+    validation, stop_early, teach = map(params.pop, ("validation", "stop_early", "teach"))
+    estimator = _estimator(data, task, params)
     check_search(clone(estimator).set_params(**as_options(extra.values)), data)
     splits = _splits(estimator, data, validation, folds, seed)
-    trials_end = clock.at(_TRIALS_SHARE if _teaches(estimator) else 0.7)
-    job = Job(
-        estimator,
-        data,
-        splits,
-        seeds,
-        verbose,
-        stop_early and stored.get("format") != 1,
-        trials_end,
-    )
+    teach = teach and estimator.spec.kind == "network" and estimator.protocol == "default"
+    trials_end = clock.at(_TRIALS_SHARE if teach else 0.7)
+    job = Job(estimator, data, splits, seeds, verbose, stop_early, trials_end)
 
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -255,10 +242,8 @@ def search(
             wait_for_chief()
             resumed_tuner(BudgetOracle(None, OBJECTIVE), job, scratch).search()
             raise SystemExit(0)  # only the chief has a result
-        identities = _identities(job, stored, extra, {"validation": validation, "folds": folds})
-        folder = stack.enter_context(
-            work_folder(scratch if directory is None else directory, "search", *identities)
-        )
+        stack.enter_context(_holding(stored, job, extra, given | {"folds": folds}))
+        folder = stored.path or scratch
         job.ledger = Ledger(folder / "outcomes" if directory is not None or workers > 1 else None)
         make_oracle, scores = _oracle_maker(
             job, folder, extra, max_trials=max_trials, seed=seed, deadline=trials_end
@@ -273,7 +258,7 @@ def search(
             cache(partial(_blender, job, oracle, clock.at(_BASELINES_SHARE))),
         )
         best, taught = _best(
-            job, oracle, blender, None if directory is None else folder, clock.at(_LAST_SHARE)
+            job, oracle, blender if teach else None, stored.path, clock.at(_LAST_SHARE)
         )
         job.ledger.refresh()
         job.ledger.folder = None if directory is None else job.ledger.folder
@@ -284,7 +269,7 @@ def search(
 def _best(
     job: Job,
     oracle: BudgetOracle,
-    blender: Callable[[], Blender],
+    blender: Callable[[], Blender] | None,
     folder: Path | None,
     deadline: float,
 ) -> tuple[Estimator, bool]:
@@ -297,7 +282,7 @@ def _best(
     for taught, name in names.items():
         if folder and (folder / name).exists():
             return load(folder / name), taught
-    best: Any = blender().taught(deadline) if _teaches(job.estimator) else None
+    best: Any = blender().taught(deadline) if blender else None
     taught = best is not None
     if not taught:
         best = job.configured(winner.hyperparameters.values).set_params(verbose=job.verbose)

@@ -119,7 +119,7 @@ class EstimatorSpace:
             declare_widths(self.hp, ks, [fixed["cross"]] if "cross" in fixed else CROSS_TYPES)
         space = self.spec.space
         ranges = dict(space(data, estimator.protocol) if callable(space) else space)  # type: ignore[arg-type]
-        ranges |= self.spec.paper_space if estimator.protocol.startswith("paper") else {}
+        ranges |= self.spec.paper_space if estimator.protocol == "paper" else {}
         inputs, leads = self._input_choices()
         if not (ranges or inputs or self.hp.space):
             ranges = {"learning_rate": [2e-3, 5e-4, 1e-3, 4e-3], "dropout": [0.2, 0.0, 0.1, 0.4]}

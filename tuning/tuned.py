@@ -55,6 +55,11 @@ class Tuned(OptionsEstimator):
             self.model, seed=self.seed, verbose=self.verbose, **options | as_options(extra.values)
         )
 
+    @property
+    def searched(self) -> list[str]:
+        """The names of its `hyperparameters`."""
+        return [hp.name for hp in as_hyperparameters(self.options.get("hyperparameters")).space]
+
     def __sklearn_tags__(self) -> Tags:
         return (self.best_ if "best_" in vars(self) else self._untuned()).__sklearn_tags__()
 

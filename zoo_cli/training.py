@@ -1,6 +1,7 @@
 """The commands that fit models."""
 
 from argparse import Namespace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 import zoo
+from zoo.estimators.base import OptionsEstimator
 from zoo.estimators.choice import Estimator, estimator_kind
 from zoo.estimators.rule import FeatureRule
 from zoo.options import Options
-from zoo.storage.folders import stored_identity
-from zoo.study import references
+from zoo.storage.folders import WorkFolder
 from zoo_cli.arguments import PAIR_SETS, SEQUENCE_SETS, literal, names
 from zoo_cli.inputs import estimator_options, read_data
 from zoo_cli.output import emit, say
@@ -80,29 +81,31 @@ def tune(arguments: Namespace) -> None:
     _save(found.blend if arguments.blend else found.best, arguments.out)
 
 
+def _folds_directory(arguments: Namespace) -> Path | None:
+    return arguments.out / "folds" if arguments.out else None
+
+
 def _contestants(
     arguments: Namespace, data: zoo.Sequences | zoo.Pairs, options: Options, shared: Options
-) -> dict[str, Any]:
+) -> dict[str, OptionsEstimator]:
     """From texts such as "xlstm:cross=A". Each model gets those `options` that it has."""
-    kind, chosen, unused = estimator_kind(data, arguments.task), dict[str, Any](), set(options)
-    for text in [
-        t
-        for listed in arguments.models or zoo.study.usual_models(data, arguments.task)
-        for t in names(listed)
-    ]:
+    folder = WorkFolder(_folds_directory(arguments), "study")
+    lists = arguments.models or folder.usual_models or zoo.study.usual_models(data, arguments.task)
+    kind, unused = estimator_kind(data, arguments.task), set(options)
+    chosen: dict[str, OptionsEstimator] = {}
+    for text in chain.from_iterable(map(names, lists)):
         name, *assignments = text.split(":")
-        settings: Options = {
-            key: literal(value) for key, value in (a.partition("=")[::2] for a in assignments)
-        } | shared
+        parts = (assignment.partition("=") for assignment in assignments)
+        settings: Options = {key: literal(value) for key, _, value in parts} | shared
         taken = {key: value for key, value in options.items() if kind(name, **settings).takes(key)}
-        chosen[text], unused = kind(name, **taken | settings), unused - set(taken)
+        unused -= set(taken)
         if arguments.trials:
             import tuning
 
             chosen[text] = tuning.Tuned(name, max_trials=arguments.trials, **taken | settings)
-    if unused and not (
-        arguments.out and stored_identity(arguments.out / "folds", "study").get("format") == 1
-    ):
+        else:
+            chosen[text] = kind(name, **taken | settings)
+    if unused and not folder.allows_unused_options:
         raise ValueError(f"None of the models has the option {min(unused)!r}.")
     return chosen
 
@@ -120,12 +123,17 @@ def compare(arguments: Namespace) -> None:
         test = read_data(
             Namespace(**vars(arguments) | {"data": arguments.test, "named": named}), data.columns
         )
-    directory = arguments.out and arguments.out / "folds"
-    if (stored := stored_identity(directory, "study")).get("format") == 1 and not arguments.models:
-        arguments.models = [label for label in stored["models"] if label not in references.NAMES]
-    models = _contestants(arguments, data, options, study)
-    how = {"task": arguments.task, "test": test, "directory": directory, "n_jobs": arguments.jobs}
-    print(result := zoo.compare(models, data, arguments.folds, **how, **study))
+    result = zoo.compare(
+        _contestants(arguments, data, options, study),
+        data,
+        arguments.folds,
+        task=arguments.task,
+        test=test,
+        directory=_folds_directory(arguments),
+        n_jobs=arguments.jobs,
+        **study,
+    )
+    print(result)
     if arguments.out:
         print(f"\nReport: {result.save(arguments.out)}")
 

@@ -19,7 +19,6 @@ from zoo.errors import check_choice, check_count
 from zoo.models import registry
 from zoo.models.spec import ModelSpec
 from zoo.options import Options, parameters_of
-from zoo.storage import format1
 from zoo.training.recipe import (
     PROTOCOLS,
     AnySettings,
@@ -105,8 +104,6 @@ class ModelEstimator(OptionsEstimator, Generic[AnySettings]):
         return registry.get_spec(self.model)
 
     def _defaults(self) -> Options:
-        if self.protocol in format1.PROTOCOLS.values():
-            return format1.defaults_under(self.spec, self.protocol)
         check_choice("protocol", self.protocol, PROTOCOLS)
         return protocol_defaults(self.spec, self.protocol)
 
@@ -126,12 +123,6 @@ class ModelEstimator(OptionsEstimator, Generic[AnySettings]):
         defaults = self._defaults()
         ensemble = getattr(self, "ensemble", 1)
         check_count("ensemble", ensemble)
-        if self.protocol not in PROTOCOLS:  # release 0.1 ignored what did nothing
-            given = {
-                name: value
-                for name, value in given.items()
-                if name not in defaults or self.takes(name)
-            }
         return resolve(self.settings_kind, self.spec, self.task_name, defaults, given, ensemble)
 
     def get_params(self, deep: bool = True) -> Options:

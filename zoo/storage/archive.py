@@ -12,7 +12,7 @@ import numpy as np
 from zoo.data.limits import check_limit
 from zoo.files import PathLike, atomic_path
 
-FORMAT = 3
+FORMAT = 4
 _MARK = "crossmodal-zoo model"
 
 

@@ -1,16 +1,14 @@
 """Format 1, frozen: the defaults that it left unwritten, and its migration to format 2."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 
-from zoo.models.spec import ModelSpec
+from zoo.models.registry import get_spec
 from zoo.options import Options
-from zoo.training.recipe import protocol_defaults
+from zoo.training.recipe import applicable, protocol_defaults
 
-# An estimator with one of these protocols trains as release 0.1 did.
-PROTOCOLS = {"default": "default of 0.1", "paper": "paper of 0.1"}
 _SETTINGS = {
     "scaling": "robust", "fill": "forward", "gaps": "observed", "class_weight": "balanced",
     "validation": 0.15, "calibrate": True, "epochs": 100, "patience": 5, "batch_size": None,
@@ -74,9 +72,12 @@ _PRESETS: dict[str, dict[str, Mapping[str, object]]] = {
     },
 }
 _RANKERS, _BASELINES = ("elm", "esn", "mlp", "rnn"), ("svm", "rf", "ghmm", "gbdt")
+_SHORTCUTS = ("epochs", "batch_size", "learning_rate")
+_TRIALS, _VALIDATION = 12, 0.2
+_SEARCHED_SINCE = ("front_end", "front_steps", "normalise", "features", "dropout", "mixup")
 
 
-def frozen_defaults(model: str, protocol: str) -> Options:
+def _frozen_defaults(model: str, protocol: str) -> Options:
     """Every setting and option of release 0.1, for its "default" or "paper" protocol."""
     general = (
         _RANKER_SETTINGS
@@ -86,14 +87,48 @@ def frozen_defaults(model: str, protocol: str) -> Options:
     return {
         **general,
         **_BUILDERS.get(model, {}),
-        **_PRESETS[protocol].get(model, {}),
+        **_PRESETS.get(protocol, {}).get(model, {}),
         **_ALWAYS.get(model, {}),
     }
 
 
-def defaults_under(spec: ModelSpec, frozen_protocol: str) -> Options:
-    (protocol,) = (old for old, frozen in PROTOCOLS.items() if frozen == frozen_protocol)
-    return protocol_defaults(spec, protocol) | frozen_defaults(spec.name, protocol)
+def _split(params: Options) -> tuple[Options, Options]:
+    """What was given and what was left at its default, without the options that did nothing."""
+    model, protocol = params["model"], params.get("protocol", "default")
+    spec, defaults = get_spec(model), _frozen_defaults(model, protocol)
+    none_is_default = () if model in _RANKERS else (*_SHORTCUTS, *_BUILDERS.get(model, ()))
+    given = {
+        name: value
+        for name, value in params.items()
+        if value is not None or name not in none_is_default
+    }
+    used = applicable(spec, "classification", defaults | given)
+    idle = defaults.keys() - used.keys() - set(spec.option_names)
+    return (
+        {name: value for name, value in given.items() if name not in idle},
+        {name: value for name, value in defaults.items() if name in used and name not in given},
+    )
+
+
+def with_old_defaults(params: Options) -> Options:
+    """Parameters with which an estimator trains as it did in release 0.1."""
+    given, defaults = _split(params)
+    today = protocol_defaults(get_spec(params["model"]), params.get("protocol", "default"))
+    return given | {name: value for name, value in defaults.items() if value != today[name]}
+
+
+def with_old_search(params: Options, searched: Collection[str]) -> Options:
+    """The same for a search. `searched` names the user's own hyperparameters."""
+    given, defaults = _split(params)
+    fixed = with_old_defaults(params)
+    fixed |= {name: defaults[name] for name in _SEARCHED_SINCE if name in defaults}
+    space = get_spec(params["model"]).space
+    free = {*searched, *(space if isinstance(space, Mapping) else ())}
+    fixed = {name: value for name, value in fixed.items() if name not in free} | given
+    if "max_trials" in given:  # of a search nested in a study
+        fixed["max_trials"] = given["max_trials"] or _TRIALS
+    validation = given.get("validation") or _VALIDATION
+    return fixed | {"validation": validation, "stop_early": False, "teach": False}
 
 
 def _record(name: str, **fields: object) -> dict[str, object]:
@@ -205,28 +240,30 @@ def _ranker(content: Mapping[str, Any]) -> dict[str, object]:
     }
 
 
-def frozen_protocol(params: Mapping[str, Any]) -> Options:
-    """The parameter that keeps an estimator's defaults as they were."""
-    protocol = params.get("protocol", "default")
-    return {"protocol": PROTOCOLS.get(protocol, protocol)}
+def _comparable(params: Options) -> Options:
+    """An estimator's parameters with all defaults written out, less those that change no fit."""
+    if "model" not in params:  # not one of ours
+        return params
+    given, defaults = _split(params)
+    values = {"protocol": "default", "ensemble": 1, "architecture": "ws"} | defaults | given
+    values["max_trials"] = values.get("max_trials") or _TRIALS
+    ignored = ("verbose", "positive", "warm_start", "callbacks", "task")
+    added_since = ("blend", "stop_early", "teach")
+    return {name: value for name, value in values.items() if name not in ignored + added_since}
 
 
-def comparable(params: Mapping[str, Any]) -> Options:
-    """An estimator's parameters with all defaults written out, less those that changed nothing."""
-    if (model := params.get("model")) is None:  # not one of ours
-        return dict(params)
-    protocol = "paper" if params.get("protocol", "").startswith("paper") else "default"
-    ignored = ["verbose", "positive", "warm_start", "callbacks", "blend", "task"]
-    given = {
-        k: v
-        for k, v in params.items()
-        if v is not None or k not in ("epochs", "batch_size", "learning_rate", "max_trials")
-    }
-    values = {"max_trials": 12} | frozen_defaults(model, protocol) | given | {"protocol": protocol}
-    if model in _BASELINES or values.get("training") == "closed_form":
-        ignored += ["epochs", "batch_size", "learning_rate", "patience", "averaging", "mixup"]
-        ignored += ["small_start", "modality_dropout", "momentum"]
-    return {name: value for name, value in values.items() if name not in ignored}
+def comparable(call: Options) -> Options:
+    """A folder's identity was the call that made it, with the parameters as they were given."""
+    if "models" not in call:
+        return _comparable(call | {"validation": call["validation"] or _VALIDATION})
+    models = {label: _comparable(call["models"][label]) for label in study_models(call)}
+    shared = {name: call[name] for name in ("data", "folds", "seeds", "seed", "protocol")}
+    return shared | {"models": models}
+
+
+def study_models(identity: Options) -> list[str]:
+    """A study of rankers listed its reference among the models."""
+    return [label for label in identity["models"] if label != "best single feature"]
 
 
 def migrate_model(content: Mapping[str, Any]) -> dict[str, object]:
@@ -234,10 +271,10 @@ def migrate_model(content: Mapping[str, Any]) -> dict[str, object]:
     given = {
         name: value for name, value in params.items() if value is not None or name not in _SETTINGS
     }
-    settings = frozen_defaults(params["model"], params["protocol"]) | given
+    settings = _frozen_defaults(params["model"], params["protocol"]) | given
     return {
         "estimator": "Ranker" if ranks else "Classifier",
-        "params": {**params, **frozen_protocol(params)},
+        "params": with_old_defaults(params),
         "fitted": _ranker(content) if ranks else _classifier(content, settings),
     }
 

@@ -14,7 +14,7 @@ from zoo.files import PathLike
 from zoo.models.baseline import Baseline
 from zoo.models.registry import get_spec
 from zoo.models.wiring import widths_of
-from zoo.storage import archive, format1, format2
+from zoo.storage import archive, format1, format2, format3
 from zoo.tasks.base import Task
 from zoo.tasks.calibration import Calibration
 from zoo.tasks.classification import Classification
@@ -224,6 +224,8 @@ def read(path: PathLike) -> tuple[str, Content, Fitted | FittedRanker]:
             content = format1.migrate_model(content)
         if version <= 2:
             content = format2.migrate(content)
+        if version <= 3:
+            content = format3.migrate_model(content)
         return content["estimator"], content["params"], fitted_from(content["fitted"])
     except (KeyError, TypeError, AttributeError, IndexError) as error:
         raise ValueError(f"{path} is damaged ({error!r}).") from None

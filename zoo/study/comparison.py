@@ -1,10 +1,11 @@
 """Scoring several models on the same splits."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -24,8 +25,8 @@ from zoo.files import PathLike
 from zoo.kernels.threads import side_by_side
 from zoo.models import registry
 from zoo.options import Options
-from zoo.storage import archive, format1, format2
-from zoo.storage.folders import check_seed, stored_identity, work_folder
+from zoo.storage import archive
+from zoo.storage.folders import WorkFolder, read_fold
 from zoo.study import references
 from zoo.study.classification import ClassificationResult
 from zoo.study.design import Design
@@ -67,10 +68,17 @@ def _labelled(models: Models) -> dict[str, Model]:
     return labelled
 
 
+def _task_name(models: dict[str, Model], data: Sequences | Pairs, task: str | None) -> str:
+    declared = {getattr(model, "task_name", None) for model in models.values()} - {None}
+    if not task and len(declared) == 1:
+        task = declared.pop()
+    return estimator_kind(data, task).task_name
+
+
 def _estimators(
-    models: dict[str, Model], task: str, shared: Options, options: Options, frozen: bool
-) -> Estimators:
-    """Unfitted, quiet estimators. A model given by name takes those `options` that it has."""
+    models: dict[str, Model], task: str, shared: Options, options: Options
+) -> tuple[Estimators, set[str]]:
+    """Unfitted, quiet estimators, and the `options` that no model given by name has."""
     estimators, unused = {}, set(options)
     for label, model in models.items():
         if isinstance(model, str):
@@ -81,19 +89,42 @@ def _estimators(
                 for name, value in options.items()
                 if clone(model).set_params(**training).takes(name)
             }
-            model, unused = model.set_params(**taken), unused - set(taken)
+            model.set_params(**taken)
+            unused -= set(taken)
         estimators[label] = model = clone(model)
         if isinstance(model, OptionsEstimator):
-            model.set_params(
-                verbose=False, **(format1.frozen_protocol(model.given_params()) if frozen else {})
-            )
+            model.set_params(verbose=False)
             if getattr(model, "task_name", task) != task:
                 raise ValueError(
                     f"{label} is no model for {task}, which this study is; set `task`."
                 )
-    if unused and not frozen:
-        raise ValueError(f"No model that is given by name has the options {sorted(unused)}.")
-    return estimators
+    return estimators, unused
+
+
+def _given_params(model: BaseEstimator) -> Options:
+    return model.given_params() if isinstance(model, OptionsEstimator) else model.get_params()
+
+
+def _as_begun(model: BaseEstimator, folder: WorkFolder) -> BaseEstimator:
+    """The estimator with the defaults of the release that began the study."""
+    if not isinstance(model, OptionsEstimator):
+        return model
+    given = model.given_params()
+    params = folder.params(given, getattr(model, "searched", None))
+    return model if params is given else type(model)(**params)
+
+
+def _target(
+    estimators: Estimators, data: Sequences | Pairs, task: str, positive: object
+) -> Task | None:
+    """None for pairs. Without `positive`, the first that a model names is the study's."""
+    if isinstance(data, Pairs):
+        return None
+    for model in estimators.values():
+        # Only ours, since Ridge's `positive` is about its coefficients.
+        if positive is None and isinstance(model, OptionsEstimator):
+            positive = model.get_params().get("positive")
+    return make_task(task, data.labels, positive)
 
 
 def _settle(estimators: Estimators, task: Task) -> None:
@@ -138,29 +169,40 @@ def _splits(
             raise ValueError("`test` must leave some rows on each side.")
         return [(train, test)], "test"
     if isinstance(folds, int | np.integer) and protocol == "paper" and task:
-        return grouped_folds(
-            np.zeros(len(data)) if strata is None else strata, None, folds, seed
-        ), "folds"
+        strata = np.zeros(len(data)) if strata is None else strata
+        return grouped_folds(strata, None, folds, seed), "folds"
     name = folds if isinstance(folds, str) else type(folds).__name__
     if isinstance(folds, int | np.integer):
         name = "time" if one_subject(data) else "folds"
     return make_folds(data, strata, folds, seed), name
 
 
-def _needs_evening(
-    data: Sequences | Pairs,
-    task: Task | None,
-    splits: list[Split],
-    split_name: str,
-    protocol: str,
-    stored: Options,
-) -> bool:
-    """Not the paper's own folds, nor those that a `stored` study has begun on as they are."""
-    begun = stored.get("format") == 1 or stored.get("splits") == split_digest(splits)
-    published = protocol == "paper" and split_name == "folds"
+def _evened(design: Design, task: Task | None, folder: WorkFolder) -> Design:
+    """Not the paper's own folds, nor those that a stored study has begun on as they are."""
+    published = design.protocol == "paper" and design.split_name == "folds"
+    begun = folder.began_on(split_digest(design.splits))
     if begun or published or not isinstance(task, Classification):
-        return False
-    return priors_mislead(splits, task.codes(data.labels), pooled=split_name == "subjects")
+        return design
+    codes = task.codes(design.data.labels)
+    if not priors_mislead(design.splits, codes, pooled=design.split_name == "subjects"):
+        return design
+    splits = evened(design.splits, codes, design.data.subject_numbers(), design.seed)
+    return replace(design, splits=splits, evened=True)
+
+
+def _holding(
+    folder: WorkFolder, design: Design, estimators: Estimators, task: str, call: Options
+) -> AbstractContextManager[None]:
+    if folder.path is None:  # an identity takes time: it hashes the data
+        return nullcontext()
+    shared = {"data": design.data.fingerprint(), "seed": design.seed, "protocol": design.protocol}
+    identity = shared | {
+        "seeds": call["seeds"],
+        "task": task,
+        "splits": split_digest(design.splits),
+        "models": _identities(estimators, design.data),
+    }
+    return folder.hold(identity, shared | call)
 
 
 def _run_folds(
@@ -173,24 +215,18 @@ def _run_folds(
 ) -> list[dict[str, Record]]:
     """Each fold's records. Those that `folder` holds are reused, except for failures."""
     files = [folder and folder / f"fold-{number}.zip" for number in range(len(splits))]
-    stored = [
-        archive.read(file) if file and file.exists() else ({}, archive.FORMAT) for file in files
-    ]
-    done = [
-        format1.migrate_fold(records) if version == 1 else records for records, version in stored
-    ]
+    done = [read_fold(file) if file and file.exists() else {} for file in files]
     jobs = []
     for number, split in enumerate(splits):
-        if left := {
-            k: v for k, v in estimators.items() if "error" in done[number].get(k, ["error"])
-        }:
-            jobs.append(delayed(run_fold)(number, left, split, work))
+        finished = {label for label, record in done[number].items() if "error" not in record}
+        if left := {label: model for label, model in estimators.items() if label not in finished}:
+            jobs.append((number, left, split, work))
     parallel = Parallel(n_jobs, return_as="generator_unordered")
-    here = n_jobs is None and parallel.n_jobs == 1  # nothing else was asked for, so share the cores
-    finished = (
-        side_by_side([partial(work, *given) for work, given, _ in jobs]) if here else parallel(jobs)
-    )
-    for number, records in tqdm(finished, "folds", len(jobs), leave=False, disable=not verbose):
+    if n_jobs is None and parallel.n_jobs == 1:  # nothing else was asked for, so share the cores
+        results = side_by_side([partial(run_fold, *job) for job in jobs])
+    else:
+        results = parallel([delayed(run_fold)(*job) for job in jobs])
+    for number, records in tqdm(results, "folds", len(jobs), leave=False, disable=not verbose):
         done[number] |= records
         if file := files[number]:
             archive.write(file, done[number])
@@ -213,6 +249,19 @@ def _shown_settings(model: BaseEstimator) -> Options:
     return {
         k: v for k, v in given.items() if (k, v) not in (("protocol", "default"), ("ensemble", 1))
     }
+
+
+def _sequence_result(
+    design: Design, task: Task, records: list[dict[str, Record]], earlier_labels: bool | None
+) -> ClassificationResult | RegressionResult:
+    """The models' records beside the references'."""
+    data = as_sequences(design.data)
+    if earlier_labels is None:
+        earlier_labels = design.split_name == "time" or bool(data.window and data.window.horizon)
+    simple = references.reference_records(data, task, design.splits, earlier_labels)
+    both = [ours | theirs for ours, theirs in zip(records, simple, strict=True)]
+    kind = ClassificationResult if isinstance(task, Classification) else RegressionResult
+    return kind(design, data, task, both)
 
 
 def compare(
@@ -256,102 +305,42 @@ def compare(
     """
     check_choice("protocol", protocol, PROTOCOLS)
     check_count("seeds", seeds)
-    check_seed(directory, seed, "study")
+    folder = WorkFolder(directory, "study")
+    folder.check_seed(seed)
     data = data if isinstance(data, Pairs) else as_sequences(data)
-    stored = stored_identity(directory, "study")
     if isinstance(test, Sequences):
         data, test = join_sequences(as_sequences(data), test), len(data) + np.arange(len(test))
-    data = data if isinstance(data, Pairs) else format2.as_stored(data, stored.get("data"))
-    frozen = stored.get("format") == 1
+    data = folder.data(data)
+
     if models is None:
-        models = (
-            [m for m in stored["models"] if m != references.RULE]
-            if frozen
-            else usual_models(data, task)
-        )
+        models = folder.usual_models or usual_models(data, task)
     labelled = _labelled(models)
-    declared = {getattr(model, "task_name", None) for model in labelled.values()} - {None}
-    task_name = estimator_kind(
-        data, task or (declared.pop() if len(declared) == 1 else None)
-    ).task_name
-    estimators = _estimators(
-        labelled, task_name, {"seed": seed, "protocol": protocol}, options, frozen
-    )
-    chosen = [
-        found
-        for model in estimators.values()
-        if isinstance(model, OptionsEstimator)  # Ridge's `positive` is about its coefficients
-        and (found := model.get_params().get("positive")) is not None
-    ]
-    target = (
-        None
-        if isinstance(data, Pairs)
-        else make_task(
-            task_name, data.labels, next(iter(chosen), None) if positive is None else positive
-        )
-    )
-    if target:
+    task = _task_name(labelled, data, task)
+    given, unused = _estimators(labelled, task, {"seed": seed, "protocol": protocol}, options)
+    if unused and not folder.allows_unused_options:
+        raise ValueError(f"No model that is given by name has the options {sorted(unused)}.")
+    params = {label: _given_params(model) for label, model in given.items()}
+    estimators = {label: _as_begun(model, folder) for label, model in given.items()}
+    if target := _target(estimators, data, task, positive):
         _settle(estimators, target)
     for model in estimators.values():
-        model.check(data) if isinstance(model, OptionsEstimator) else None
+        if isinstance(model, OptionsEstimator):
+            model.check(data)
+
     rows = None if test is None else np.arange(len(data))[np.asarray(test)]
     splits, split_name = _splits(data, target, folds, rows, protocol, seed)
-    needs_evening = _needs_evening(data, target, splits, split_name, protocol, stored)
-    if needs_evening and isinstance(target, Classification):
-        splits = evened(splits, target.codes(data.labels), data.subject_numbers(), seed)
-    design = Design(
-        data,
-        splits,
-        split_name,
-        protocol,
-        seed,
-        {k: _shown_settings(v) for k, v in estimators.items()},
-        evened=needs_evening,
-    )
+    settings = {label: _shown_settings(model) for label, model in estimators.items()}
+    design = Design(data, splits, split_name, protocol, seed, settings, evened=False)
+    design = _evened(design, target, folder)
 
-    holding: Any = nullcontext()
-    if directory is not None:
-        identity = {"data": data.fingerprint(), "seeds": seeds, "seed": seed, "protocol": protocol}
-        if frozen:
-            identity |= {
-                "folds": folds,
-                "models": {k: format1.comparable(v) for k, v in _given(estimators).items()},
-            }
-            stored = {key: stored[key] for key in identity} | {
-                "models": {
-                    k: format1.comparable(v)
-                    for k, v in stored["models"].items()
-                    if k != references.RULE
-                }
-            }
-        else:
-            identity |= {
-                "task": task_name,
-                "splits": split_digest(splits),
-                "models": _identities(estimators, data),
-            }
-        holding = work_folder(directory, "study", identity, stored if frozen else None)
     work = FoldWork(data, target, seeds, len(splits), registry.user_specs())
-    with holding as folder:
-        rule = {} if target else {references.RULE: FeatureRule()}
-        records = _run_folds(estimators | rule, splits, work, folder, n_jobs, verbose)
+    rule = {} if target else {references.RULE: FeatureRule()}
+    call = {"folds": folds, "seeds": seeds, "models": params}
+    with _holding(folder, design, estimators, task, call):
+        records = _run_folds(estimators | rule, design.splits, work, folder.path, n_jobs, verbose)
     if isinstance(data, Pairs):
         return RankingResult(design, data, records)
-    target = make_task(task_name, data.labels) if target is None else target
-    if earlier_labels is None:
-        earlier_labels = split_name == "time" or bool(data.window and data.window.horizon)
-    simple = references.reference_records(data, target, splits, earlier_labels)
-    kind = ClassificationResult if isinstance(target, Classification) else RegressionResult
-    return kind(
-        design, data, target, [ours | theirs for ours, theirs in zip(records, simple, strict=True)]
-    )
-
-
-def _given(estimators: Estimators) -> dict[str, Options]:
-    return {
-        label: getattr(model, "given_params", model.get_params)()
-        for label, model in estimators.items()
-    }
+    return _sequence_result(design, cast(Task, target), records, earlier_labels)
 
 
 def modality_worth(
