@@ -44,8 +44,7 @@ def plain(modalities, static, classes):
 
 
 def boost():
-    for library in ("lightgbm", "scikit-learn"):
-        quick("gbdt", trees=3, library=library).fit(data).predict(data)
+    quick("gbdt", trees=3).fit(data).predict(data)
 
 
 if __name__ == "__main__":

@@ -2,9 +2,11 @@ import errno
 import io
 import json
 import pickle
+import sys
 import zipfile
 
 import keras
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
@@ -21,15 +23,14 @@ import zoo
 from tests.helpers import quick, toy
 from zoo.kernels import features
 from zoo.kernels.baselines import hmm_log_likelihood
-from zoo.models import gbdt, registry
 from zoo.models import ghmm as markov
+from zoo.models import registry
 from zoo.models.baseline import Examples, feature_table, last_steps
 from zoo.models.registry import trainable_parameters
 from zoo.tasks.calibration import calibrate
 from zoo.tasks.folds import grouped_folds, holdout
 from zoo.transforms.scaling import Scaler
 
-BOOSTER = ensemble.HistGradientBoostingClassifier
 MODELS = [spec.name for spec in registry.specs() if "classification" in spec.tasks]
 
 
@@ -181,26 +182,28 @@ def test_stored_baselines_equal_their_libraries(classes):
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-@pytest.mark.parametrize("loads", [True, False], ids=["lightgbm", "no OpenMP"])
-def test_stored_boosting_equals_its_library(classes, loads, monkeypatch):
-    if loads and not gbdt._lightgbm_loads():
-        pytest.skip("this machine has no OpenMP")
-    boosters, data = [], toy(150, classes, gaps=0.7)
-    owner, name = (__import__("lightgbm"), "train") if loads else (BOOSTER, "fit")
-    real = getattr(owner, name)
-    monkeypatch.setattr(owner, name, lambda *a: boosters.append(real(*a)) or boosters[-1])
-    monkeypatch.setattr(gbdt, "_lightgbm_loads", lambda: loads)
+def test_stored_boosting_equals_its_library(classes, monkeypatch):
+    boosters, data, train = [], toy(150, classes, gaps=0.7), lightgbm.train
+    monkeypatch.setattr(lightgbm, "train", lambda *a: boosters.append(train(*a)) or boosters[-1])
     fitted = quick("gbdt", trees=20).fit(data)
     prepared = fitted.fitted_.members[0].preparation.in_blocks(toy(50, classes, 1, gaps=0.9))
     table = feature_table(prepared)
-    theirs = (
-        boosters[-1].predict(table, raw_score=True)
-        if loads
-        else boosters[-1].decision_function(table)
-    )
+    theirs = boosters[-1].predict(table, raw_score=True)
     np.testing.assert_allclose(
         fitted.model_.outputs(prepared)[:, 1], theirs[:, 1] if classes > 2 else theirs, atol=1e-6
     )
+
+
+def test_without_openmp_boosting_still_predicts_and_says_what_fitting_needs(tmp_path, monkeypatch):
+    fitted = quick("gbdt", trees=3).fit(toy())
+    fitted.save(tmp_path / "model.zoo")
+    (tmp_path / "lightgbm.py").write_text("raise OSError('libgomp.so.1: cannot open')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "lightgbm")
+    loaded = zoo.load(tmp_path / "model.zoo")
+    np.testing.assert_array_equal(loaded.predict_proba(toy()), fitted.predict_proba(toy()))
+    with pytest.raises(ImportError, match="apt install libgomp1"):
+        loaded.fit(toy())
 
 
 def test_markov_models_survive_degenerate_channels_and_match_hmmlearn():

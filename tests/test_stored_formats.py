@@ -12,7 +12,7 @@ import pytest
 
 import tuning
 import zoo
-from tests.helpers import COLUMNS, ROOT
+from tests.helpers import COLUMNS, ROOT, toy
 from tuning.trials import Job
 from zoo.storage import archive
 
@@ -127,6 +127,19 @@ def test_the_first_releases_study_goes_on_with_its_defaults_and_idle_options(tmp
     result = zoo.compare(None, table(), 2, directory=folder, epochs=3, verbose=False)
     assert result.design.settings == {"rf": {"model": "rf", "front_end": "none"}}
     assert result.folds["error"].isna().all()
+
+
+def test_a_study_made_with_a_choice_of_booster_resumes(tmp_path, monkeypatch):
+    models = {"alone": "gbdt", "tuned": tuning.Tuned("gbdt", max_trials=1, folds=2, trees=3)}
+    first = zoo.compare(models, toy(), 2, directory=tmp_path, trees=3, verbose=False)
+    identity = json.loads((tmp_path / "study.json").read_text()) | {"format": 2}
+    for own in identity["models"].values():
+        own["library"] = "scikit-learn"
+    identity["models"]["tuned"]["fixed"].append("library")
+    (tmp_path / "study.json").write_text(json.dumps(identity))
+    monkeypatch.setattr(zoo.Classifier, "fit", None)
+    again = zoo.compare(models, toy(), 2, directory=tmp_path, trees=3, verbose=False)
+    assert again.predictions.equals(first.predictions)
 
 
 def test_only_an_older_identity_may_lack_an_option(tmp_path):

@@ -1,53 +1,58 @@
 """Gradient-boosted trees on window features."""
 
 from dataclasses import dataclass
-from typing import Literal
+from types import ModuleType
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from zoo.data.sequences import Sequences
-from zoo.engine.boosters import trees_of
 from zoo.errors import check_count
 from zoo.kernels.threads import openmp_thread_count
 from zoo.models.baseline import Baseline, Examples, feature_table, two_sided
 from zoo.models.registry import register
 from zoo.models.trees import Tree, join_trees, sum_of_leaves
 
-_BINS = 255
 
-
-def _lightgbm_loads() -> bool:
+def _lightgbm() -> ModuleType:
+    """Only fitting needs it."""
     try:
-        import lightgbm  # noqa: F401
-    except OSError:  # it needs the system's OpenMP, which a bare machine lacks
-        return False
-    return True
+        import lightgbm
+    except OSError as error:
+        raise ImportError(
+            "Fitting 'gbdt' needs LightGBM, which can't load without the system's OpenMP. Install "
+            f"that with `apt install libgomp1`, or `brew install libomp` on macOS. ({error})"
+        ) from error
+    return lightgbm
 
 
 def _lightgbm_tree(text: str, column: int) -> Tree:
     """From one tree of LightGBM's text format, in which leaf i is the child -i - 1."""
     fields = dict(line.split("=", 1) for line in text.splitlines() if "=" in line)
-    names = (
-        "split_feature",
-        "threshold",
-        "decision_type",
-        "left_child",
-        "right_child",
-        "leaf_value",
-    )
-    feature, threshold, kind, left, right, leaves = (
-        np.array(fields[n].split(), float) for n in names
-    )
-    flags, inner = kind.astype(int), len(feature)
+
+    def numbers(name: str) -> np.ndarray:
+        return np.array(fields[name].split(), float)
+
+    threshold, leaves = numbers("threshold"), numbers("leaf_value")
+    flags, inner = numbers("decision_type").astype(int), len(threshold)
+
+    def with_leaves(values: np.ndarray) -> np.ndarray:
+        return np.r_[values, np.full(len(leaves), -1)]
+
+    def children(name: str) -> np.ndarray:
+        child = numbers(name)
+        return with_leaves(np.where(child < 0, inner - child - 1, child))
+
     # Where training met no NaN, one is read as 0.
     nan_left = np.where(flags >> 2 == 2, flags & 2 > 0, threshold >= 0)
-    left, right = (np.where(child < 0, inner - child - 1, child) for child in (left, right))
-    nodes = (
-        np.r_[part, np.full(len(leaves), -1)]
-        for part in (feature, left, right, nan_left, threshold)
+    return Tree(
+        feature=with_leaves(numbers("split_feature")),
+        left=children("left_child"),
+        right=children("right_child"),
+        nan_goes_left=with_leaves(nan_left),
+        threshold=with_leaves(threshold),
+        values=np.r_[np.zeros(inner), leaves][:, None],
+        first_column=column,
     )
-    return Tree(*nodes, np.r_[np.zeros(inner), leaves][:, None], column)  # type: ignore[call-arg]
 
 
 @register(
@@ -62,37 +67,20 @@ def _lightgbm_tree(text: str, column: int) -> Tree:
 )
 @dataclass
 class Boosting(Baseline):
-    """LightGBM with random thresholds. Where it can't load, "auto" is scikit-learn's booster."""
+    """LightGBM with random thresholds."""
 
     trees: int = 400
     shrinkage: float = 0.04
     leaves: int = 12
-    library: Literal["auto", "lightgbm", "scikit-learn"] = "auto"
 
     def __post_init__(self) -> None:
         check_count("trees", self.trees)
         check_count("leaves", self.leaves, 2)
 
     def fit(self, train: Examples, validation: Examples | None, seed: int) -> None:
-        if self.library == "auto":
-            self.library = "lightgbm" if _lightgbm_loads() else "scikit-learn"
-        classes = max(2, train.targets.shape[1])
-        least = int(np.clip(len(train) // (4 * classes), 1, 20))  # rows in a leaf
-        fit = self._with_lightgbm if self.library == "lightgbm" else self._with_scikit_learn
-        trees, offsets = fit(feature_table(train.data), train, least, seed)
-        self.arrays = {
-            **join_trees(trees),
-            "offsets": offsets,
-            "binary": np.array(train.targets.shape[1] == 2),
-        }
-
-    def _with_lightgbm(
-        self, x: np.ndarray, train: Examples, least: int, seed: int
-    ) -> tuple[list[Tree], np.ndarray]:
-        import lightgbm
-
-        classes = train.targets.shape[1]
+        lightgbm, x, classes = _lightgbm(), feature_table(train.data), train.targets.shape[1]
         columns = classes if classes > 2 else 1
+        least = int(np.clip(len(train) // (4 * max(2, classes)), 1, 20))  # rows in a leaf
         settings = {
             "objective": "huber" if train.regresses else "binary" if classes == 2 else "multiclass",
             "num_class": columns,
@@ -104,55 +92,20 @@ class Boosting(Baseline):
             "lambda_l2": 1.0,
             "extra_trees": True,
             "max_bin": 63,
-            **{"seed": seed, "deterministic": True, "force_col_wise": True},
-            **{"num_threads": openmp_thread_count(x.size * 50), "verbose": -1},
+            "seed": seed,
+            "deterministic": True,
+            "force_col_wise": True,
+            "num_threads": openmp_thread_count(x.size * 50),
+            "verbose": -1,
         }
         data = lightgbm.Dataset(x, train.labels, weight=train.weights / train.weights.mean())
         text = lightgbm.train(settings, data, self.trees).model_to_string()
         parts = text.partition("end of trees")[0].split("\nTree=")[1:]
-        return [_lightgbm_tree(part, n % columns) for n, part in enumerate(parts)], np.zeros(
-            columns
-        )
-
-    def _with_scikit_learn(
-        self, x: np.ndarray, train: Examples, least: int, seed: int
-    ) -> tuple[list[Tree], np.ndarray]:
-        from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-
-        x[:, np.isnan(x).all(axis=0)] = 0
-        # scikit-learn's own binning takes ten times the fit when rows have weights.
-        for column in x.T:
-            seen = ~np.isnan(column)
-            levels = np.quantile(column[seen], np.linspace(0, 1, _BINS), method="nearest")
-            if len(np.unique(column[seen])) > _BINS:
-                column[seen] = levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, column[seen])]
-        booster = (
-            HistGradientBoostingRegressor if train.regresses else HistGradientBoostingClassifier
-        )(
-            learning_rate=self.shrinkage,
-            max_iter=self.trees,
-            max_leaf_nodes=self.leaves,
-            min_samples_leaf=least,
-            max_features=0.3,
-            early_stopping=False,
-            random_state=seed,
-        )
-        with threadpool_limits(openmp_thread_count(x.size * 50), "openmp"):
-            rounds, offsets = trees_of(booster.fit(x, train.labels, train.weights))
-        trees = [
-            Tree(
-                np.where(nodes["is_leaf"], -1, nodes["feature_idx"]),
-                nodes["left"],
-                nodes["right"],
-                nodes["missing_go_to_left"],
-                nodes["num_threshold"],
-                nodes["value"][:, None],
-                column,
-            )
-            for round_ in rounds
-            for column, nodes in enumerate(round_)
-        ]
-        return trees, offsets
+        self.arrays = {
+            **join_trees([_lightgbm_tree(part, n % columns) for n, part in enumerate(parts)]),
+            "offsets": np.zeros(columns),  # not 0 in some stored models
+            "binary": np.array(classes == 2),
+        }
 
     def outputs(self, data: Sequences) -> np.ndarray:
         scores = sum_of_leaves(feature_table(data), self.arrays) + self.arrays["offsets"]

@@ -161,4 +161,8 @@ def read_fold(path: Path) -> dict[str, Options]:
 def read_outcome(path: Path) -> Options:
     """What a trial or a baseline of a search left."""
     content, version = archive.read(path)
-    return format2.migrate(content) if version <= 2 else content
+    if version <= 2:
+        content = format2.migrate(content)
+    if version <= 3:
+        content["fits"] = list(map(format3.migrate_fitted, content["fits"]))
+    return content

@@ -42,7 +42,7 @@ _BUILDERS: dict[str, Options] = {
     "svm": {"C": 2.0**9, "gamma": 2.0**-13, "steps": 10},
     "rf": {"trees": 50, "steps": 10},
     "ghmm": {"states": 7},
-    "gbdt": {"trees": 200, "shrinkage": 0.05, "leaves": 15, "library": "scikit-learn"},
+    "gbdt": {"trees": 200, "shrinkage": 0.05, "leaves": 15},
     "elm": {"units": None, "stddev": 5.0, "l2": 0.01, "readout_scale": 10.0, "budget": None},
     "esn": {
         "units": None, "connectivity": 0.1, "leaky": 0.1, "spectral_radius": 0.95,

@@ -1,5 +1,7 @@
 """Format 3, frozen: its migration to format 4, and that of the folders which held its files."""
 
+from collections.abc import Callable
+
 from zoo.options import Options
 from zoo.storage import format1
 
@@ -7,24 +9,59 @@ from zoo.storage import format1
 _PROTOCOLS = {"default of 0.1": "default", "paper of 0.1": "paper"}
 
 
+def _without_library(old: Options) -> Options:
+    return {name: value for name, value in old.items() if name != "library"}
+
+
+_OPTIONS: dict[str, Callable[[Options], Options]] = {"gbdt": _without_library}
+
+
+def _options(model: str, old: Options) -> Options:
+    """Any dict that has some of a model's options among its keys."""
+    return _OPTIONS.get(model, dict)(old)
+
+
 def _params(old: Options) -> Options:
     if "model" not in old:  # a blend
         return old | {"parts": {label: _params(part) for label, part in old["parts"].items()}}
-    if old.get("protocol") in _PROTOCOLS:
-        return format1.with_old_defaults(old | {"protocol": _PROTOCOLS[old["protocol"]]})
-    return old
+    params = _options(old["model"], old)
+    if params.get("protocol") in _PROTOCOLS:
+        return format1.with_old_defaults(params | {"protocol": _PROTOCOLS[params["protocol"]]})
+    return params
 
 
-def migrate_model(content: Options) -> Options:
-    return content | {"params": _params(content["params"])}
+def _member(old: Options) -> Options:
+    model, learner = old["model"], old["learner"]
+    return old | {"learner": learner | {"options": _options(model, learner["options"])}}
+
+
+def migrate_fitted(old: Options) -> Options:
+    """What a model file or one split of a trial learnt."""
+    return old | {"members": list(map(_member, old["members"]))} if "members" in old else old
+
+
+def migrate_model(old: Options) -> Options:
+    return old | {"params": _params(old["params"]), "fitted": migrate_fitted(old["fitted"])}
+
+
+def _space(model: str, old: list[Options]) -> list[Options]:
+    """KerasTuner's description of each hyperparameter."""
+    kept = _options(model, {hp["config"]["name"]: None for hp in old})
+    return [hp for hp in old if hp["config"]["name"] in kept]
 
 
 def _estimator_identity(old: Options) -> Options:
-    if "class" in old:  # not one of ours
-        return old
+    if "class" in old:  # not one of ours, but it may wrap one
+        return {name: value for name, value in old.items() if not name.endswith("__library")}
     if "model" not in old:  # a blend
         return old | {"parts": [_estimator_identity(part) for part in old["parts"]]}
-    return old | {"protocol": _PROTOCOLS.get(old["protocol"], old["protocol"])}
+    model = old["model"]
+    new = _options(model, old) | {"protocol": _PROTOCOLS.get(old["protocol"], old["protocol"])}
+    if "fixed" in old:  # a search, on its own or nested in a study
+        new["fixed"] = sorted(_options(model, {name: old.get(name) for name in old["fixed"]}))
+        search = new.get("search", new)
+        search["hyperparameters"] = _space(model, search["hyperparameters"])
+    return new
 
 
 def migrate_identity(old: Options, kind: str) -> Options:
