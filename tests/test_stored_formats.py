@@ -12,7 +12,7 @@ import pytest
 
 import tuning
 import zoo
-from tests.helpers import COLUMNS, ROOT, toy
+from tests.helpers import COLUMNS, ROOT, quick, toy
 from tuning.trials import Job
 from zoo.storage import archive
 
@@ -140,6 +140,24 @@ def test_a_study_made_with_a_choice_of_booster_resumes(tmp_path, monkeypatch):
     monkeypatch.setattr(zoo.Classifier, "fit", None)
     again = zoo.compare(models, toy(), 2, directory=tmp_path, trees=3, verbose=False)
     assert again.predictions.equals(first.predictions)
+
+
+def test_a_model_whose_share_listed_modalities_predicts_as_it_did(tmp_path, monkeypatch):
+    data = zoo.datasets.simulate_weight_goals(40)
+    model = quick("shlstm", shared=["weight", "steps"], epochs=1, budget=20_000).fit(data)
+    with monkeypatch.context() as patch:
+        patch.setattr(archive, "FORMAT", 3)
+        model.save(tmp_path / "new.zoo")
+
+    def listed(content):
+        for options in (content["params"], content["fitted"]["members"][0]["learner"]["options"]):
+            options |= {"share": options["shared"], "shared": None}
+
+    old = zoo.load(rewritten(tmp_path / "new.zoo", tmp_path / "old.zoo", listed, monkeypatch))
+    np.testing.assert_array_equal(old.predict_proba(data), model.predict_proba(data))
+    assert old.get_params() == model.get_params()
+    with pytest.raises(ValueError, match="`share` must be text"):
+        zoo.build("shlstm", share=["weight", "steps"])
 
 
 def test_only_an_older_identity_may_lack_an_option(tmp_path):

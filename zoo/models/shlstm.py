@@ -50,7 +50,7 @@ def _space(data: Sequences, protocol: str) -> Space:
 
 def _variant(options: Options) -> tuple[str, str] | None:
     share = options.get("share")
-    return (f"SH-LSTM ({share.upper()})", "ROC AUC") if isinstance(share, str) else None
+    return (f"SH-LSTM ({share.upper()})", "ROC AUC") if share else None
 
 
 @register(
@@ -63,7 +63,7 @@ def _variant(options: Options) -> tuple[str, str] | None:
 )
 def shlstm(
     shapes: Shapes,
-    share: str | Sequence[str] = "wsl",
+    share: str = "wsl",
     shared: Sequence[str] | None = None,
     scores: dict[str, float] | None = None,
     budget: int | None = None,
@@ -78,13 +78,11 @@ def shlstm(
     """Every stream shares ("all"), or only the `shared` ones do.
 
     The others then keep a stream of half the width ("wsl") or are left out ("cut"). `shared`
-    defaults to the two best `scores`, else the first two modalities. `share=[names]` means "wsl".
+    defaults to the two best `scores`, else the first two modalities.
     """
     from zoo.layers.shared_lstm import SharedLSTM
     from zoo.models.wiring import Wiring
 
-    if not isinstance(share, str):
-        share, shared = "wsl", list(share)
     check_choice("share", share, STRATEGIES)
     sharing = _sharing(shapes, share, shared, scores)
     alone = [m for m in shapes.modalities if m not in sharing and share == "wsl"]

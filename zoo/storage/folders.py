@@ -109,13 +109,14 @@ class WorkFolder:
 
     def _check(self, stored: Options, identity: Options, call: Options) -> None:
         version, wanted = stored.pop("format", None), _plain(identity)
+        if version not in range(1, FORMAT + 1):
+            raise ValueError(f"{self.path} has format {version}; upgrade crossmodal-zoo.")
+        if version <= 2:
+            stored = format3.migrate_identity(stored, self._kind)
         if version == 1:
             stored, wanted = _plain(format1.comparable(stored)), _plain(format1.comparable(call))
-        elif version == 2:
-            stored = format3.migrate_identity(stored, self._kind)
+        elif version < FORMAT:
             wanted = _without_newer_options(wanted, stored)
-        elif version != FORMAT:
-            raise ValueError(f"{self.path} has format {version}; upgrade crossmodal-zoo.")
         if differences := list(dict.fromkeys(_differences(stored, wanted))):
             raise ValueError(
                 f"{self.path} holds a {self._kind} made with "

@@ -13,7 +13,17 @@ def _without_library(old: Options) -> Options:
     return {name: value for name, value in old.items() if name != "library"}
 
 
-_OPTIONS: dict[str, Callable[[Options], Options]] = {"gbdt": _without_library}
+def _with_shared(old: Options) -> Options:
+    """`share` could list the modalities."""
+    if isinstance(old.get("share"), str | None):
+        return old
+    return old | {"share": "wsl", "shared": list(old["share"])}
+
+
+_OPTIONS: dict[str, Callable[[Options], Options]] = {
+    "gbdt": _without_library,
+    "shlstm": _with_shared,
+}
 
 
 def _options(model: str, old: Options) -> Options:
@@ -51,12 +61,14 @@ def _space(model: str, old: list[Options]) -> list[Options]:
 
 
 def _estimator_identity(old: Options) -> Options:
-    if "class" in old:  # not one of ours, but it may wrap one
-        return {name: value for name, value in old.items() if not name.endswith("__library")}
-    if "model" not in old:  # a blend
+    if "weights" in old and "parts" in old:  # a blend
         return old | {"parts": [_estimator_identity(part) for part in old["parts"]]}
+    if "class" in old or "model" not in old:  # not one of ours, but it may wrap one
+        return {name: value for name, value in old.items() if not name.endswith("__library")}
     model = old["model"]
-    new = _options(model, old) | {"protocol": _PROTOCOLS.get(old["protocol"], old["protocol"])}
+    new = _options(model, old)
+    if old.get("protocol") in _PROTOCOLS:
+        new = new | {"protocol": _PROTOCOLS[old["protocol"]]}
     if "fixed" in old:  # a search, on its own or nested in a study
         new["fixed"] = sorted(_options(model, {name: old.get(name) for name in old["fixed"]}))
         search = new.get("search", new)
@@ -65,7 +77,7 @@ def _estimator_identity(old: Options) -> Options:
 
 
 def migrate_identity(old: Options, kind: str) -> Options:
-    """From a folder's format 2 to its format 3."""
+    """Of a folder whose own format is 1 or 2."""
     if kind == "search":
         return _estimator_identity(old)
     models = {label: _estimator_identity(own) for label, own in old["models"].items()}
