@@ -6,6 +6,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 from sklearn import metrics
+from sklearn.dummy import DummyClassifier
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
 
 import zoo
 from tests.helpers import toy
@@ -79,6 +82,34 @@ def test_a_failure_is_reported_and_a_study_resumes(tmp_path, monkeypatch):
     assert sorted(asked) == [["fragile"], ["rf", "fragile"]]
     with pytest.raises(ValueError, match="other data"):
         compare(models, toy(seed=1), directory=tmp_path)
+
+
+class Picky(DummyClassifier):
+    def fit(self, X, y):
+        raise ValueError(f"got {type(X).__name__}")
+
+
+class PickyOfSequences(Picky):
+    def __sklearn_tags__(self):
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        return tags
+
+
+def test_what_a_foreign_estimator_gets_is_decided_before_it_is_fitted():
+    forest = zoo.Classifier("rf", verbose=False)
+    models = {
+        "alone": forest,
+        "pipeline": make_pipeline(forest),
+        "grid": GridSearchCV(make_pipeline(forest), {"classifier__trees": [50]}, cv=2),
+        "plain": Picky(),
+        "tagged": PickyOfSequences(),
+    }
+    folds = compare(models, toy().select(["a"]).replace(groups=None), 2).folds.groupby("model")
+    scores, errors = folds["roc_auc"].mean(), folds["error"].first()
+    assert scores["pipeline"] == scores["grid"] == scores["alone"] > 0.9
+    assert errors["plain"] == "ValueError: got ndarray"
+    assert errors["tagged"] == "ValueError: got Sequences"
 
 
 def test_a_dask_cluster_gives_the_same_study():

@@ -4,28 +4,48 @@ from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
+from sklearn.utils import get_tags
 
 from zoo.data.sequences import Sequences
-from zoo.models.baseline import feature_table
+from zoo.estimators.base import OptionsEstimator
+from zoo.models.baseline import feature_table, two_sided
 from zoo.tasks.base import Task
 from zoo.transforms.preparation import Inputs, Preparation
 
-_FEATURES = Inputs("scaled features", "robust", "mean", "none", "none", {}, False, "all")
+_FEATURES = Inputs(
+    reads="scaled features",
+    scaling="robust",
+    fill="mean",
+    gaps="none",
+    front_end="none",
+    strides={},
+    normalise=False,
+    features="all",
+)
+
+
+def _reads_sequences(estimator: BaseEstimator) -> bool:
+    if any(isinstance(part, OptionsEstimator) for part in estimator.get_params().values()):
+        return True
+    return isinstance(estimator, BaseEstimator) and not get_tags(estimator).input_tags.two_d_array
 
 
 class Foreign:
-    """Gives an estimator `Sequences` if it takes them, or else their scaled window features."""
+    """Gives an estimator scaled window features.
+
+    One that wraps one of ours, or whose tags say that it takes no 2-D array, gets `Sequences`.
+    """
 
     def __init__(self, estimator: BaseEstimator, task: Task) -> None:
         self.estimator, self.task = estimator, task
         self.preparation: Preparation | None = None
 
     def fit(self, data: Sequences) -> Self:
-        try:
-            self.fitted = clone(self.estimator).fit(data, data.labels)
-        except (TypeError, ValueError, AttributeError):
+        inputs: Sequences | np.ndarray = data
+        if not _reads_sequences(self.estimator):
             self.preparation, prepared = Preparation.fit(data, _FEATURES)
-            self.fitted = clone(self.estimator).fit(feature_table(prepared), data.labels)
+            inputs = feature_table(prepared)
+        self.fitted = clone(self.estimator).fit(inputs, data.labels)
         return self
 
     def _inputs(self, data: Sequences) -> Sequences | np.ndarray:
@@ -42,7 +62,5 @@ class Foreign:
             found = self.fitted.predict_proba(self._inputs(data))
         else:
             scores = np.reshape(self.fitted.decision_function(self._inputs(data)), (len(data), -1))
-            found = self.task.estimates(
-                np.hstack([0 * scores, scores]) if scores.shape[1] == 1 else scores
-            )
+            found = self.task.estimates(two_sided(scores) if scores.shape[1] == 1 else scores)
         return found @ self.task.targets(np.asarray(self.fitted.classes_))
