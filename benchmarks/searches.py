@@ -76,7 +76,7 @@ def _many_trials():
     from tuning.trials import Job
 
     peaks, evaluate = [], Job.evaluate
-    Job.evaluate = lambda job, values: peaks.append(peak_megabytes()) or evaluate(job, values)
+    Job.evaluate = lambda *given: peaks.append(peak_megabytes()) or evaluate(*given)
     scores = {"weight": 0.8, "sleep": 0.85, "steps": 0.7}
     data = zoo.datasets.simulate_weight_goals(100)
     more = {"pooling": ["both", "last"]}  # k and the type alone give fewer than 100 architectures

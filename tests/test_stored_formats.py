@@ -6,6 +6,7 @@ All of their data is made up.
 import json
 import shutil
 
+import keras_tuner
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,8 +14,10 @@ import pytest
 import tuning
 import zoo
 from tests.helpers import COLUMNS, ROOT, quick, toy
+from tuning.outcomes import Outcomes
+from tuning.spaces import as_options
 from tuning.trials import Job
-from zoo.storage import archive
+from zoo.storage import archive, format1
 
 STORED = ROOT / "tests" / "stored"
 STAYS = STORED / "format-1" / "stays.csv"
@@ -88,6 +91,28 @@ def rewritten(source, target, change, monkeypatch):
         patch.setattr(archive, "FORMAT", version)
         archive.write(target, content)
     return target
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_stored_search_blends_its_stored_models(version, tmp_path, monkeypatch):
+    folder = copied(version, "search", tmp_path)
+    monkeypatch.setattr(zoo.Classifier, "fit", None)
+    for _ in range(2):
+        found = tuning.search(table(), folder, **SEARCH[version])
+        assert found.blend.score(table()) > 0.5
+    for number, score in found.trials["score"].items():
+        assert Outcomes(folder / "outcomes").get(f"trial {number}").scores == [score]
+
+
+def test_the_first_releases_search_of_two_layers_is_one_choice():
+    old = keras_tuner.HyperParameters()
+    old.Int("units", 4, 5, default=5)
+    old.Choice("second_units", [0, 3], default=3)
+    new = keras_tuner.HyperParameters.from_config(format1.migrate_hyperparameters(old.get_config()))
+    (units,) = new.space
+    assert as_options(new.values) == {"units": (5, 3)}
+    choices = [as_options({"units": value})["units"] for value in units.values]
+    assert choices == [4, (4, 3), 5, (5, 3)]
 
 
 def test_the_first_releases_defaults_become_ordinary_options(tmp_path, monkeypatch):

@@ -3,6 +3,7 @@ import os
 import pickle
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -11,6 +12,7 @@ from types import SimpleNamespace
 import joblib
 import keras_tuner
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
 from sklearn.base import clone
@@ -151,11 +153,11 @@ def test_an_interrupted_search_resumes_as_if_it_had_not_been(tmp_path, monkeypat
     options = {"max_trials": 3, "budget": 20_000, "epochs": 6, "folds": 2, "verbose": False}
     whole, calls, evaluate = tuning.search(toy(), **options), [], Job.evaluate
 
-    def second_is_interrupted(job, values):
-        calls.append(values)
+    def second_is_interrupted(job, trial, best):
+        calls.append(trial)
         if len(calls) == 2:
             raise KeyboardInterrupt
-        return evaluate(job, values)
+        return evaluate(job, trial, best)
 
     monkeypatch.setattr(Job, "evaluate", second_is_interrupted)
     with pytest.raises(KeyboardInterrupt):
@@ -292,6 +294,47 @@ def test_killed_workers_and_killed_searches_lose_only_trials_in_flight(tmp_path)
     assert all(trials["score"][number + 1] == score for number, score in finished.items())
 
 
+def test_a_worker_that_the_user_starts_gets_the_chiefs_scores_and_checks_its_data(tmp_path):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    options = {"max_trials": 2, "budget": 20_000, "epochs": 1, "validation": 0.3, "teach": False}
+    script = f"""
+import os, pytest, tuning, zoo
+from tests.helpers import toy
+if os.environ["KERASTUNER_TUNER_ID"] != "chief":
+    zoo.Classifier.unimodal_scores = None
+    with pytest.raises(ValueError, match="other data than its chief"):
+        tuning.search(toy(seed=1), **{options})
+tuning.search(toy(), {str(tmp_path)!r}, **{options})
+"""
+    address = {"KERASTUNER_ORACLE_IP": "127.0.0.1", "KERASTUNER_ORACLE_PORT": str(port)}
+    address["no_grpc_proxy"] = "127.0.0.1"
+    processes = [
+        subprocess.Popen(
+            [sys.executable, "-c", script],
+            cwd=ROOT,
+            env={**os.environ, **address, "KERASTUNER_TUNER_ID": name},
+        )
+        for name in ("worker1", "chief")
+    ]
+    try:
+        for process in processes:
+            assert process.wait(200) == 0
+    finally:
+        for process in processes:
+            process.kill()
+    shared, alone = (tuning.search(toy(), path, **options).trials for path in (tmp_path, None))
+    pd.testing.assert_frame_equal(shared, alone)
+    stored = json.loads((tmp_path / "trials" / "trial_0" / "trial.json").read_text())
+    assert set(stored["hyperparameters"]["values"]) < set(shared.columns)
+
+
+def test_a_search_with_nothing_left_to_vary_has_one_trial():
+    found = tuning.search(toy(), model="rf", trees=3, steps=3, folds=2, verbose=False)
+    assert len(found.trials) == 1
+
+
 def test_a_searched_budget_cant_exceed_the_given_one():
     with pytest.raises(ValueError, match="over budget=15000"):
         tuning.search(toy(), budget=15_000, hyperparameters={"budget": [40_000]})
@@ -356,9 +399,9 @@ def test_hopeless_trials_stop_early():
 def test_a_search_ends_when_its_time_is_up(monkeypatch):
     now, evaluate = [0.0], Job.evaluate
 
-    def ten_seconds(job, values):
+    def ten_seconds(job, trial, best):
         now[0] += 10
-        return evaluate(job, values) | {"seconds": 10.0}
+        return evaluate(job, trial, best) | {"seconds": 10.0}
 
     monkeypatch.setattr(Job, "evaluate", ten_seconds)
     for module in ("method", "oracle", "trials", "blending"):

@@ -3,20 +3,22 @@
 import math
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from sklearn.base import clone
 
-from tuning.ledger import Outcome
+from tuning.outcomes import Outcome
 from tuning.stopping import Deadline
-from tuning.trials import Job, options_of
+from tuning.trials import Job
 from zoo import Sequences
 from zoo.data.schema import Schema
+from zoo.data.sequences import as_sequences
 from zoo.estimators.blend import Blend, BlendedClassifier, BlendedRegressor
 from zoo.estimators.sequence_estimator import SequenceEstimator
 from zoo.models.registry import specs
+from zoo.options import Options
 from zoo.storage.model_file import fitted_from
 from zoo.tasks.calibration import Calibration
 from zoo.training.blending import converted, learn_weights, mix
@@ -45,27 +47,31 @@ def baselines_for(estimator: SequenceEstimator, data: Sequences) -> dict[str, Se
 def outcomes_of(
     job: Job, estimators: Mapping[str, SequenceEstimator], deadline: float = math.inf
 ) -> dict[str, Outcome]:
-    """From the ledger, or else fitted now, while there is time."""
+    """Those that the job has, and the others fitted now, while there is time."""
     outcomes = {}
     for label, estimator in estimators.items():
-        outcome = job.ledger.get(options_of(estimator))
+        outcome = job.outcomes.get(label)
         if outcome is None and time.time() < deadline:
-            job.ledger.add(outcome := job.outcome(estimator))
-        if outcome and not outcome.stopped:
+            outcome = job.outcome(estimator)
+            job.outcomes.add(label, outcome)
+        if outcome:
             outcomes[label] = outcome
     return outcomes
 
 
-@dataclass
+def _own_params(part: SequenceEstimator) -> Options:
+    """Without those that a blend gives to all of its parts."""
+    shared = ("seed", "verbose", "positive", "callbacks", "warm_start")
+    return {name: value for name, value in part.given_params().items() if name not in shared}
+
+
 class Blender:
-    """The first of the `outcomes` is the best trial, and `winner` its estimator."""
+    """The first of the `parts` is the best trial. No other is fitted after the `deadline`."""
 
-    job: Job
-    data: Sequences
-    winner: SequenceEstimator
-    outcomes: dict[str, Outcome]
-
-    def __post_init__(self) -> None:
+    def __init__(self, job: Job, parts: Mapping[str, SequenceEstimator], deadline: float) -> None:
+        self.job, self.parts, self.data = job, parts, as_sequences(job.data)
+        first, self.winner = next(iter(parts.items()))
+        self.outcomes = outcomes_of(job, {first: self.winner}) | outcomes_of(job, parts, deadline)
         self.task = self.winner.task_for(self.data)
         self.rows = np.concatenate([test for _, test in self.job.splits])
         self.held_out = self.data[self.rows]
@@ -101,7 +107,7 @@ class Blender:
     @cached_property
     def blend(self) -> Blend:
         kind = BlendedClassifier if self.task.columns > 1 else BlendedRegressor
-        parts = {label: self.outcomes[label].options for label in self.weights}
+        parts = {label: _own_params(self.parts[label]) for label in self.weights}
         positive = getattr(self.winner, "positive", None)
         blend = kind(
             parts, self.weights, positive=positive, seed=self.winner.seed, verbose=self.job.verbose

@@ -4,24 +4,24 @@ import math
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from keras_tuner import HyperParameters
 from sklearn.base import clone
 
 from tuning.blending import Blender, baselines_for, outcomes_of
-from tuning.ledger import Ledger
 from tuning.oracle import BudgetOracle, metric
+from tuning.outcomes import Outcomes
 from tuning.result import SearchResult, trials_frame
-from tuning.spaces import Choices, EstimatorSpace, as_hyperparameters, as_options, check_conflicts
+from tuning.spaces import Choices, as_hyperparameters, as_options, check_conflicts
 from tuning.stopping import Deadline
-from tuning.trials import SCORE_PREFIX, Job
-from tuning.tuner import OBJECTIVE
-from tuning.workers import is_worker, resumed_tuner, run_workers, wait_for_chief
+from tuning.trials import Job, label_of
+from tuning.tuner import JobOracle
+from tuning.workers import is_worker, resumed_tuner, run_workers, work_for_chief
 from zoo import Pairs, Sequences, load
 from zoo.data.sequences import as_sequences
 from zoo.errors import check_count
@@ -46,10 +46,10 @@ SEARCH_OPTIONS = (
     "teach",
 )
 _USUAL_TRIALS, _TRIALS_IN_TIME, _BLENDED_TRIALS = 12, 40, 4
-_MOST_FAILURES = 3  # at the start, after which the fault is unlikely to be a trial's own
 _SMALL, _VALIDATION = 10_000, 0.2  # up to so many rows, trials are scored on folds
 # Of `seconds`: when baselines may last start, trials end, and everything must stop.
 _BASELINES_SHARE, _TRIALS_SHARE, _LAST_SHARE = 0.3, 0.45, 0.94
+_UNTAUGHT_TRIALS_SHARE = 0.7  # where no time is kept for teaching
 
 
 def check_search(estimator: Estimator, data: Sequences | Pairs) -> None:
@@ -88,28 +88,15 @@ def _splits(
     return [split]
 
 
-def _oracle_maker(
-    job: Job, folder: Path, extra: HyperParameters, **oracle: Any
-) -> tuple[Callable[[], BudgetOracle], dict[str, float] | None]:
-    """A function that makes the oracle, and the unimodal scores, which the folder keeps."""
-    estimator, stored = clone(job.estimator), folder / "scores.json"
-    scores = estimator.options.get("scores")
-    if isinstance(estimator, SequenceEstimator) and estimator.needs_scores(
-        data := as_sequences(job.data)
-    ):
-        if not stored.exists():
-            write_json(
-                stored, clone(estimator).set_params(verbose=job.verbose).unimodal_scores(data)
-            )
-        scores = read_json(stored)
-        estimator.set_params(scores=scores)
-    space = EstimatorSpace(estimator, job.data, extra)
-    # A worker learns nothing from its chief but a trial's values.
-    space.hp.Fixed("_data", job.fingerprint)
-    for name, score in (scores or {}).items():
-        space.hp.Fixed(SCORE_PREFIX + name, float(score))
-    oracle |= {"hyperparameters": space.hp, "max_consecutive_failed_trials": _MOST_FAILURES}
-    return partial(BudgetOracle, space, OBJECTIVE, **oracle), scores
+def _settle_scores(job: Job, file: Path) -> None:
+    """Give the job's estimator any unimodal scores that it needs. The `file` keeps them."""
+    estimator = job.estimator
+    if not isinstance(estimator, SequenceEstimator):
+        return
+    if estimator.needs_scores(data := as_sequences(job.data)):
+        if not file.exists():
+            write_json(file, clone(estimator).set_params(verbose=job.verbose).unimodal_scores(data))
+        estimator.set_params(scores=read_json(file))
 
 
 def _run_trials(
@@ -126,17 +113,17 @@ def _run_trials(
     return tuner.oracle
 
 
-def _blender(job: Job, oracle: BudgetOracle, deadline: float) -> Blender:
-    data = as_sequences(job.data)
-    trials = [t for t in oracle.get_best_trials(_BLENDED_TRIALS) if not metric(t, "stopped")]
-    parts: dict[str, Any] = {
-        f"trial {int(t.trial_id) + 1}": job.configured(t.hyperparameters.values) for t in trials
+def _blend_parts(job: Job, oracle: BudgetOracle) -> dict[str, SequenceEstimator]:
+    """The best trials that ran to their end, in order, and the baselines. Rankers have none."""
+    if not isinstance(job.estimator, SequenceEstimator):
+        return {}
+    best = oracle.get_best_trials(_BLENDED_TRIALS)
+    trials = {
+        label_of(trial): cast(SequenceEstimator, job.configured(trial))
+        for trial in best
+        if not metric(trial, "stopped")
     }
-    (label, winner), *_ = parts.items()
-    outcomes = outcomes_of(job, {label: winner}) | outcomes_of(
-        job, parts | baselines_for(winner, data), deadline
-    )
-    return Blender(job, data, winner, outcomes)
+    return trials | baselines_for(job.estimator, as_sequences(job.data))
 
 
 @dataclass(frozen=True)
@@ -165,6 +152,47 @@ def _holding(
     resolved = clone(job.estimator).set_params(**as_options(extra.values)).identity(job.data)
     own = {"fixed": sorted(job.estimator.given_options()), "splits": split_digest(job.splits)}
     return folder.hold(shared | resolved | own, shared | call)
+
+
+def _best(
+    job: Job,
+    oracle: BudgetOracle,
+    teacher: Callable[[], Blender] | None,
+    folder: Path | None,
+    deadline: float,
+) -> tuple[Estimator, bool]:
+    """The best trial's model for all the data, and whether the blend taught it."""
+    (winner,) = oracle.get_best_trials()
+    names = {
+        False: f"best-{winner.trial_id}.zoo",
+        True: f"taught-{winner.trial_id}-of-{len(oracle.trials)}.zoo",
+    }
+    for taught, name in names.items():
+        if folder and (folder / name).exists():
+            return load(folder / name), taught
+    best: Any = teacher().taught(deadline) if teacher else None
+    taught = best is not None
+    if not taught:
+        best = job.configured(winner).set_params(verbose=job.verbose)
+        best.fit(job.data, callbacks=[Deadline(deadline)] if best.takes("epochs") else None)
+    if folder:
+        best.save(folder / names[taught])
+    return best, taught
+
+
+def _result(
+    job: Job, oracle: BudgetOracle, folder: Path | None, clock: _Clock, teach: bool
+) -> SearchResult:
+    job.deadline, parts = math.inf, _blend_parts(job, oracle)
+    for label in parts:  # read now, since the blend may be asked for when the files have gone
+        job.outcomes.get(label)
+    if folder is None:
+        job.outcomes.folder = None
+    blender = cache(partial(Blender, job, parts, clock.at(_BASELINES_SHARE)))
+    best, taught = _best(job, oracle, blender if teach else None, folder, clock.at(_LAST_SHARE))
+    make_blend = (lambda: blender().blend) if parts else None
+    scores = job.estimator.options.get("scores")
+    return SearchResult(best, trials_frame(oracle), scores, taught, make_blend)
 
 
 def search(
@@ -222,71 +250,32 @@ def search(
         options["budget"] = budget
     check_conflicts(extra, options)
 
-    stored = WorkFolder(directory, "search")
-    stored.check_seed(seed)
-    data = stored.data(data if isinstance(data, Pairs) else as_sequences(data))
+    folder = WorkFolder(directory, "search")
+    folder.check_seed(seed)
+    data = folder.data(data if isinstance(data, Pairs) else as_sequences(data))
     given = options | {"model": model or estimator_kind(data, task)().model, "seed": seed}
     given |= {"validation": validation, "stop_early": stop_early, "teach": teach}
-    params = dict(stored.params(given, [hp.name for hp in extra.space]))
+    params = dict(folder.params(given, [hp.name for hp in extra.space]))
     validation, stop_early, teach = map(params.pop, ("validation", "stop_early", "teach"))
     estimator = _estimator(data, task, params)
     check_search(clone(estimator).set_params(**as_options(extra.values)), data)
     splits = _splits(estimator, data, validation, folds, seed)
     teach = teach and estimator.spec.kind == "network" and estimator.protocol == "default"
-    trials_end = clock.at(_TRIALS_SHARE if teach else 0.7)
+    trials_end = clock.at(_TRIALS_SHARE if teach else _UNTAUGHT_TRIALS_SHARE)
     job = Job(estimator, data, splits, seeds, verbose, stop_early, trials_end)
 
-    with ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+    with tempfile.TemporaryDirectory() as scratch:
         if is_worker():
-            wait_for_chief()
-            resumed_tuner(BudgetOracle(None, OBJECTIVE), job, scratch).search()
+            work_for_chief(job, Path(scratch))
             raise SystemExit(0)  # only the chief has a result
-        stack.enter_context(_holding(stored, job, extra, given | {"folds": folds}))
-        folder = stored.path or scratch
-        job.ledger = Ledger(folder / "outcomes" if directory is not None or workers > 1 else None)
-        make_oracle, scores = _oracle_maker(
-            job, folder, extra, max_trials=max_trials, seed=seed, deadline=trials_end
-        )
-        if seconds and isinstance(estimator, SequenceEstimator):  # first, while there is time
-            outcomes_of(
-                job, baselines_for(estimator, as_sequences(data)), clock.at(_BASELINES_SHARE)
-            )
-        oracle = _run_trials(make_oracle, job, folder, workers)
-        job.deadline, blender = (
-            math.inf,
-            cache(partial(_blender, job, oracle, clock.at(_BASELINES_SHARE))),
-        )
-        best, taught = _best(
-            job, oracle, blender if teach else None, stored.path, clock.at(_LAST_SHARE)
-        )
-        job.ledger.refresh()
-        job.ledger.folder = None if directory is None else job.ledger.folder
-    make_blend = None if ranks else lambda: blender().blend
-    return SearchResult(best, trials_frame(oracle), scores, taught, make_blend)
-
-
-def _best(
-    job: Job,
-    oracle: BudgetOracle,
-    blender: Callable[[], Blender] | None,
-    folder: Path | None,
-    deadline: float,
-) -> tuple[Estimator, bool]:
-    """The best trial's model for all the data, and whether the blend taught it."""
-    (winner,) = oracle.get_best_trials()
-    names = {
-        False: f"best-{winner.trial_id}.zoo",
-        True: f"taught-{winner.trial_id}-of-{len(oracle.trials)}.zoo",
-    }
-    for taught, name in names.items():
-        if folder and (folder / name).exists():
-            return load(folder / name), taught
-    best: Any = blender().taught(deadline) if blender else None
-    taught = best is not None
-    if not taught:
-        best = job.configured(winner.hyperparameters.values).set_params(verbose=job.verbose)
-        best.fit(job.data, callbacks=[Deadline(deadline)] if best.takes("epochs") else None)
-    if folder:
-        best.save(folder / names[taught])
-    return best, taught
+        with _holding(folder, job, extra, given | {"folds": folds}):
+            path = folder.path or Path(scratch)
+            if folder.path or workers > 1:
+                job.outcomes = Outcomes(path / "outcomes")
+            _settle_scores(job, path / "scores.json")
+            if seconds and isinstance(estimator, SequenceEstimator):  # first, while there is time
+                baselines = baselines_for(estimator, as_sequences(data))
+                outcomes_of(job, baselines, clock.at(_BASELINES_SHARE))
+            make_oracle = partial(JobOracle, job, extra, max_trials, seed)
+            oracle = _run_trials(make_oracle, job, path, workers)
+            return _result(job, oracle, folder.path, clock, teach)

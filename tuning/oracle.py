@@ -14,7 +14,6 @@ from zoo.errors import check_count
 from zoo.files import read_json, write_json
 
 _FORMAT = 1
-ERROR = "_error"  # a worker's failure, sent as a value since KerasTuner drops a trial's message
 
 
 class Searched(Protocol):
@@ -115,11 +114,6 @@ class BudgetOracle(keras_tuner.Oracle):
         if hopeless or self._out_of_time() or (values := self._next_values()) is None:
             return {"status": TrialStatus.STOPPED, "values": None}
         return {"status": TrialStatus.RUNNING, "values": dict(values)}
-
-    def end_trial(self, trial: Trial) -> None:
-        if (message := trial.hyperparameters.values.pop(ERROR, None)) is not None:
-            trial.message = message
-        super().end_trial(trial)
 
     def get_best_trials(self, num_trials: int = 1) -> list[Trial]:
         """Completed trials only. If a search has ended and all failed, that is an error."""

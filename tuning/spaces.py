@@ -13,7 +13,6 @@ from zoo import Pairs, Ranker, Sequences
 from zoo.estimators.choice import Estimator
 from zoo.models.allocation import CROSS_TYPES
 from zoo.options import Options
-from zoo.storage.format1 import trial_options
 from zoo.training.choices import is_dense
 from zoo.training.fitted_ranker import weight_count
 
@@ -83,10 +82,8 @@ def as_hyperparameters(given: Choices) -> HyperParameters:
 
 
 def as_options(values: Mapping[str, object]) -> Options:
-    """A trial's values as an estimator's options. Names that start with _ only carry facts."""
-    return trial_options(
-        {n: _decoded(value) for n, value in values.items() if not n.startswith("_")}
-    )
+    """A trial's values as an estimator's options."""
+    return {name: _decoded(value) for name, value in values.items()}
 
 
 def check_conflicts(extra: HyperParameters, fixed: Options) -> None:

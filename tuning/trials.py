@@ -2,27 +2,26 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
-import keras_tuner
+import keras
 import numpy as np
+from keras_tuner.engine.trial import Trial
 from sklearn.base import clone
 
-from tuning.ledger import Ledger, Outcome
+from tuning.outcomes import Outcome, Outcomes
 from tuning.spaces import as_options
 from tuning.stopping import Deadline, Hopeless
 from zoo import Pairs, Sequences
 from zoo.estimators.choice import Estimator
 from zoo.kernels.threads import in_order
-from zoo.options import Options
 from zoo.storage.model_file import Content, fitted_content
 from zoo.tasks.folds import Split
 from zoo.tasks.scores import pair_accuracy
 
-SCORE_PREFIX = "_score of "
 _BEHIND = 0.03  # of what the leader's score lacks of 1
 
 
@@ -33,6 +32,23 @@ class _Run(NamedTuple):
     fit: Content
     parameters: float
     stopped: bool
+
+
+def label_of(trial: Trial) -> str:
+    return f"trial {int(trial.trial_id) + 1}"
+
+
+def _mean_score(runs: Sequence[_Run]) -> float:
+    return float(np.mean([run.score for run in runs]))
+
+
+def _outcome(runs: Sequence[_Run]) -> Outcome:
+    return Outcome(
+        scores=[run.score for run in runs],
+        curves=[run.curve for run in runs],
+        estimates=[run.estimates for run in runs],
+        fits=[run.fit for run in runs],
+    )
 
 
 @dataclass
@@ -46,32 +62,26 @@ class Job:
     verbose: bool
     stop_early: bool = True
     deadline: float = math.inf
-    ledger: Ledger = field(default_factory=lambda: Ledger(None))
+    outcomes: Outcomes = field(default_factory=Outcomes)
 
     @cached_property
     def fingerprint(self) -> str:
         return self.data.fingerprint()
 
-    def configured(self, values: Mapping[str, Any]) -> Estimator:
-        scores = {
-            n.removeprefix(SCORE_PREFIX): v for n, v in values.items() if n.startswith(SCORE_PREFIX)
-        }
-        return clone(self.estimator).set_params(
-            **as_options(values), **({"scores": scores} if scores else {})
-        )
+    def configured(self, trial: Trial) -> Estimator:
+        return clone(self.estimator).set_params(**as_options(trial.hyperparameters.values))
 
     def _run(self, estimator: Any, number: int, leader: Outcome | None) -> _Run:
         (train, test), scores = self.splits[number], []
-        hopeless = Hopeless(leader.curves[number] if leader else [])
-        deadline = Deadline(self.deadline)
+        stoppers: list[keras.callbacks.Callback] = [Deadline(self.deadline)]
+        if leader and self.seeds == 1:
+            stoppers.append(Hopeless(leader.curves[number]))
         for offset in reversed(range(self.seeds)):  # the last is the one that is kept
             model = clone(estimator).set_params(seed=(estimator.seed or 0) + offset)
             if model.takes("intervals"):
                 model.set_params(intervals=False)
-            watched = (
-                [deadline, hopeless][: 1 + (self.seeds == 1)] if model.takes("epochs") else None
-            )
-            fitted = model.fit(self.data[train], callbacks=watched).fitted_
+            callbacks = stoppers if model.takes("epochs") else None
+            fitted = model.fit(self.data[train], callbacks=callbacks).fitted_
             held_out = self.data[test]
             if isinstance(held_out, Pairs):
                 estimates, content = np.zeros(0), {}
@@ -81,58 +91,52 @@ class Job:
                 scores.append(
                     fitted.task.score(held_out.labels, fitted.task.predictions(estimates))
                 )
-        curve = model.history_.get("val_loss", np.zeros(0)).tolist()
-        stopped = hopeless.stopped or deadline.stopped
         return _Run(
-            float(np.mean(scores)),
-            curve,
-            estimates,
-            content,
-            float(model.parameters_ or 0),
-            stopped,
+            score=float(np.mean(scores)),
+            curve=model.history_.get("val_loss", np.zeros(0)).tolist(),
+            estimates=estimates,
+            fit=content,
+            parameters=float(model.parameters_ or 0),
+            stopped=any(stopper.stopped for stopper in stoppers),
         )
 
-    def outcome(self, estimator: Estimator, leader: Outcome | None = None) -> Outcome:
-        """With a `leader`, it stops after half of the splits if it is clearly behind on them."""
-        outcome, count = Outcome(options_of(estimator)), len(self.splits)
-        half = -(-count // 2) if leader else count
-        for numbers in (range(half), range(half, count)):
-            runs = in_order([partial(self._run, estimator, number, leader) for number in numbers])
-            for run in runs:
-                outcome.scores.append(run.score)
-                outcome.curves.append(run.curve)
-                outcome.estimates.append(run.estimates)
-                outcome.fits.append(run.fit)
-                outcome.parameters = max(outcome.parameters, run.parameters)
-            if leader and len(outcome.scores) < count:
-                rival = np.mean(leader.scores[:half])
-                outcome.stopped = (
-                    bool(outcome.score < rival - _BEHIND * (1 - rival))
-                    or time.time() > self.deadline
-                )
-            elif leader:
-                outcome.stopped = outcome.stopped or (
-                    any(r.stopped for r in runs) and outcome.score < leader.score
-                )
-            if outcome.stopped:
-                outcome.estimates, outcome.fits = [], []
-                break
-        return outcome
+    def _runs(self, estimator: Estimator, numbers: range, leader: Outcome | None) -> list[_Run]:
+        return in_order([partial(self._run, estimator, number, leader) for number in numbers])
 
-    def evaluate(self, values: Mapping[str, Any]) -> dict[str, float]:
-        if values["_data"] != self.fingerprint:
-            raise keras_tuner.errors.FatalValueError("This worker has other data than its chief.")
-        start, estimator = time.time(), self.configured(values)
-        leader = self.ledger.leader(estimator.model) if self.stop_early else None
-        self.ledger.add(outcome := self.outcome(estimator, leader))
-        score = outcome.score
-        if leader:  # its splits may be easier or harder than the rest
-            score += leader.score - float(np.mean(leader.scores[: len(outcome.scores)]))
-        facts = {"parameters": outcome.parameters, "stopped": float(outcome.stopped)}
-        return {"score": score, **facts, "seconds": time.time() - start}
+    def _race(self, estimator: Estimator, leader: Outcome) -> tuple[list[_Run], bool]:
+        """The runs, and whether the trial was given up: after half of the splits if it is clearly
+        behind on them, or at the end if its last runs were cut short and it didn't win."""
+        count = len(self.splits)
+        half = math.ceil(count / 2)
+        runs = last = self._runs(estimator, range(half), leader)
+        if half < count:
+            rival = np.mean(leader.scores[:half])
+            if _mean_score(runs) < rival - _BEHIND * (1 - rival) or time.time() > self.deadline:
+                return runs, True
+            last = self._runs(estimator, range(half, count), leader)
+            runs = runs + last
+        cut_short = any(run.stopped for run in last)
+        return runs, cut_short and _mean_score(runs) < float(np.mean(leader.scores))
 
+    def outcome(self, estimator: Estimator) -> Outcome:
+        return _outcome(self._runs(estimator, range(len(self.splits)), None))
 
-def options_of(estimator: Estimator) -> Options:
-    """What tells one trial or baseline of a search from another."""
-    shared = ("seed", "verbose", "positive", "callbacks", "warm_start")
-    return {k: v for k, v in estimator.given_params().items() if k not in shared}
+    def evaluate(self, trial: Trial, best: Sequence[Trial]) -> dict[str, float]:
+        """The trial's metrics. It races the first of the `best` whose outcome is at hand."""
+        start, estimator = time.time(), self.configured(trial)
+        at_hand = filter(None, (self.outcomes.get(label_of(other)) for other in best))
+        if leader := next(at_hand, None) if self.stop_early else None:
+            runs, stopped = self._race(estimator, leader)
+            # The splits that it ran on may be easier or harder than the rest.
+            allowance = float(np.mean(leader.scores) - np.mean(leader.scores[: len(runs)]))
+        else:
+            runs = self._runs(estimator, range(len(self.splits)), None)
+            stopped, allowance = False, 0.0
+        if not stopped:
+            self.outcomes.add(label_of(trial), _outcome(runs))
+        return {
+            "score": _mean_score(runs) + allowance,
+            "parameters": max(run.parameters for run in runs),
+            "stopped": float(stopped),
+            "seconds": time.time() - start,
+        }

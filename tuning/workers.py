@@ -17,7 +17,7 @@ import grpc
 
 from tuning.oracle import BudgetOracle
 from tuning.trials import Job
-from tuning.tuner import EstimatorTuner
+from tuning.tuner import OBJECTIVE, EstimatorTuner
 from zoo.kernels.threads import thread_count
 from zoo.models import registry
 
@@ -40,11 +40,19 @@ def is_worker() -> bool:
     )
 
 
-def wait_for_chief() -> None:
+def _wait_for_chief() -> None:
     """KerasTuner gives up after an hour, which a chief may spend on the unimodal scores."""
     address = "{KERASTUNER_ORACLE_IP}:{KERASTUNER_ORACLE_PORT}".format(**os.environ)
     with grpc.insecure_channel(address, [("grpc.max_reconnect_backoff_ms", 2000)]) as channel:
         grpc.channel_ready_future(channel).result()
+
+
+def work_for_chief(job: Job, scratch: Path) -> None:
+    """Run trials in a worker that the user started, perhaps on another machine."""
+    _wait_for_chief()
+    tuner = EstimatorTuner(BudgetOracle(None, OBJECTIVE), job, scratch)
+    tuner.take_briefing()
+    tuner.search()
 
 
 def serve() -> None:
@@ -58,7 +66,7 @@ def serve() -> None:
 
     threading.Thread(target=end_with_parent, daemon=True).start()
     if is_worker():
-        wait_for_chief()
+        _wait_for_chief()
     resumed_tuner(make_oracle(), job, directory).search()
 
 

@@ -148,6 +148,8 @@ class WorkFolder:
             if not record.exists():
                 write_json(record, {"format": FORMAT, **identity})
             self._check(self._read_identity(), identity, call)
+            if self._format <= 2 and kind == "search":
+                format3.migrate_search(folder, self._stored["model"])
             yield
         finally:
             lock.release()
@@ -165,5 +167,5 @@ def read_outcome(path: Path) -> Options:
     if version <= 2:
         content = format2.migrate(content)
     if version <= 3:
-        content["fits"] = list(map(format3.migrate_fitted, content["fits"]))
+        content = format3.migrate_outcome(content)
     return content

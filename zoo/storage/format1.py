@@ -292,9 +292,22 @@ def migrate_fold(records: Mapping[str, Any]) -> dict[str, Any]:
     return {label: migrated(record) for label, record in records.items()}
 
 
-def trial_options(values: Mapping[str, Any]) -> Options:
+def migrate_hyperparameters(config: Options) -> Options:
     """A search of "mlp" kept its second layer as a hyperparameter of its own."""
-    options = dict(values)
-    if second := options.pop("second_units", 0):
-        options["units"] = (options["units"], second)
-    return options
+    from keras_tuner import HyperParameters  # only a search needs it
+
+    if "second_units" not in config["values"]:
+        return config
+
+    def units(first: int, second: int) -> str:
+        return f"literal:{(first, second) if second else first}"
+
+    old, new = HyperParameters.from_config(config), HyperParameters()
+    space = {hp.name: hp for hp in old.space}
+    first, second = space.pop("units"), space.pop("second_units")
+    choices = [units(one, other) for one in first.values for other in second.values]
+    new.Choice("units", choices, default=units(first.default, second.default))
+    new.merge(list(space.values()))
+    values = dict(old.values)
+    values["units"] = units(values["units"], values.pop("second_units"))
+    return {"space": new.get_config()["space"], "values": values}

@@ -1,9 +1,11 @@
 """Format 3, frozen: its migration to format 4, and that of the folders which held its files."""
 
 from collections.abc import Callable
+from pathlib import Path
 
+from zoo.files import read_json, write_json
 from zoo.options import Options
-from zoo.storage import format1
+from zoo.storage import archive, format1
 
 # Formats 2 and 3 marked what came from format 1 with a protocol of its own.
 _PROTOCOLS = {"default of 0.1": "default", "paper of 0.1": "paper"}
@@ -82,3 +84,50 @@ def migrate_identity(old: Options, kind: str) -> Options:
         return _estimator_identity(old)
     models = {label: _estimator_identity(own) for label, own in old["models"].items()}
     return old | {"models": models}
+
+
+def _hyperparameters(model: str, old: Options) -> Options:
+    """Without those that only told a worker the data's fingerprint and the unimodal scores."""
+    facts = [name for name in old["values"] if name == "_data" or name.startswith("_score of ")]
+    space = [hp for hp in old["space"] if hp["config"]["name"] not in facts]
+    values = {name: value for name, value in old["values"].items() if name not in facts}
+    return {"space": _space(model, space), "values": _options(model, values)}
+
+
+def _outcome_name(options: Options, model: str, trials: list[Options]) -> str | None:
+    if options["model"] != model:  # a baseline
+        return str(options["model"])
+    for trial in trials:
+        values = trial["hyperparameters"]["values"]
+        searched = {name: value for name, value in values.items() if not name.startswith("_")}
+        if all(
+            value in (options.get(name), f"literal:{options.get(name)!r}")
+            for name, value in searched.items()
+        ):
+            return f"trial-{int(trial['trial_id']) + 1}"
+    return None
+
+
+def migrate_search(folder: Path, model: str) -> None:
+    """In place, since KerasTuner and its workers read these files themselves.
+
+    Each step is atomic and may be repeated. Outcomes were named by a hash of their options.
+    """
+    files = [*folder.glob("trials/trial_*/trial.json"), *folder.glob("trials/oracle.json")]
+    states = {file: read_json(file) for file in files}
+    for state in states.values():
+        state["hyperparameters"] = format1.migrate_hyperparameters(state["hyperparameters"])
+    trials = [state for state in states.values() if "trial_id" in state]
+    for file in list(folder.glob(f"outcomes/{'[0-9a-f]' * 16}.zip")):
+        outcome, _ = archive.read(file)
+        if not outcome["stopped"] and (name := _outcome_name(outcome["options"], model, trials)):
+            file.replace(file.with_stem(name))
+    for file, state in states.items():
+        state["hyperparameters"] = _hyperparameters(model, state["hyperparameters"])
+        write_json(file, state)
+
+
+def migrate_outcome(old: Options) -> Options:
+    """It repeated what the oracle knows of its trial."""
+    kept = {name: old[name] for name in ("scores", "curves", "estimates")}
+    return kept | {"fits": list(map(migrate_fitted, old["fits"]))}
