@@ -20,6 +20,7 @@ from sklearn.base import clone
 import tuning
 import zoo
 from tests.helpers import ROOT, numbers, toy
+from tuning.stopping import Hopeless
 from tuning.trials import Job
 from zoo.models.registry import trainable_parameters
 from zoo.storage.folders import WorkFolder
@@ -390,10 +391,56 @@ def test_a_blend_teaches_a_network_that_learnt_too_little(tmp_path):
     np.testing.assert_array_equal(resumed.best.predict_proba(new), found.best.predict_proba(new))
 
 
-def test_hopeless_trials_stop_early():
+@pytest.fixture
+def fits(monkeypatch):
+    """Every classifier that is fitted."""
+    fitted, fit = [], zoo.Classifier.fit
+    monkeypatch.setattr(
+        zoo.Classifier, "fit", lambda own, *a, **k: fitted.append(own) or fit(own, *a, **k)
+    )
+    return fitted
+
+
+@pytest.mark.parametrize(("stop_early", "splits"), [(True, 2), (False, 4)])
+def test_a_trial_that_is_behind_stops_after_half_of_the_splits(stop_early, splits, fits):
     options = {"model": "rf", "trees": 50, "hyperparameters": {"steps": [5, 1]}, "verbose": False}
-    assert tuning.search(toy(300), **options).trials["stopped"].tolist() == [False, True]
-    assert not tuning.search(toy(300), stop_early=False, **options).trials["stopped"].any()
+    trials = tuning.search(toy(300), stop_early=stop_early, **options).trials
+    assert trials["stopped"].tolist() == [False, stop_early]
+    assert sum(fit.options["steps"] == 1 for fit in fits) == splits
+
+
+@pytest.mark.parametrize("stop_early", [True, False])
+def test_a_hopeless_network_stops_before_its_last_epoch(stop_early, fits):
+    options = {"model": "lstm", "budget": 15_000, "epochs": 8, "patience": None, "teach": False}
+    options |= {"features": False, "dropout": 0.0, "mixup": False, "verbose": False}
+    rates = {"learning_rate": [1e-2, 1e-9]}
+    trials = tuning.search(
+        toy(300), hyperparameters=rates, validation=0.3, stop_early=stop_early, **options
+    ).trials
+    assert trials["stopped"].tolist() == [False, stop_early]
+    leader, hopeless = (len(fit.history_) for fit in fits[:2])
+    assert leader == 8
+    assert (hopeless < 8) == stop_early
+
+
+@pytest.mark.parametrize(
+    ("losses", "last_epoch"),
+    [
+        ([0.7, 0.7, 0.7, 0.7], 3),
+        ([0.52, 0.52, 0.52, 0.52], None),
+        ([1.5, 1.1, 0.8, 0.6], None),
+        ([1.5, 0.8, 0.8, 0.8], 4),
+    ],
+    ids=["far behind", "close behind", "catching up", "stalled"],
+)
+def test_a_loss_is_hopeless_if_it_is_far_behind_and_not_catching_up(losses, last_epoch):
+    hopeless, model = Hopeless([0.5, 0.5, 0.5, 0.5, 0.1]), SimpleNamespace(stop_training=False)
+    hopeless.set_model(model)
+    stops = []
+    for epoch, loss in enumerate(losses):
+        hopeless.on_epoch_end(epoch, {"val_loss": loss})
+        stops.append(model.stop_training)
+    assert (stops.index(True) + 1 if any(stops) else None) == last_epoch
 
 
 def test_a_search_ends_when_its_time_is_up(monkeypatch):
