@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 from sklearn.base import clone
@@ -25,11 +26,13 @@ from zoo.training.blending import converted, learn_weights, mix
 from zoo.training.choices import is_dense
 from zoo.training.fitted import Fitted
 from zoo.training.fitting import errors_from
+from zoo.training.network import Network
 from zoo.training.teaching import teach
 from zoo.training.trainer import Run
 
 _WORTH_TEACHING = 0.03  # the blend's gain, as a share of what the best trial's score lacks of 1
 _TRIAL_ROUNDS, _FINAL_ROUNDS, _ROUNDS_IN_TIME = 6, 10, 60
+_TRIAL_SHARE = 0.35  # of the time left, for the lessons that show whether teaching helps
 
 
 def baselines_for(estimator: SequenceEstimator, data: Sequences) -> dict[str, SequenceEstimator]:
@@ -133,7 +136,7 @@ class Blender:
         if not isinstance(start, Fitted) or len(start.members) > 1:
             return None
         (member,), recipe, seed = start.members, self.winner.recipe(), self.winner.seed
-        student = member.learner
+        student = cast(Network, member.learner)
         teachers = [self._mixed(slice(n, n + 1)) for n in range(len(self.job.splits))]
 
         def lessons(
@@ -141,15 +144,11 @@ class Blender:
         ) -> None:
             rounds = min(recipe.settings.epochs, _ROUNDS_IN_TIME if timed else rounds)
             run = Run((seed or 0) + offset, self.job.verbose, [Deadline(until)])
-            teach(student, member.preparation, teachers, data, recipe.settings, rounds, run)  # type: ignore[arg-type]
+            teach(student, member.preparation, teachers, data, recipe.settings, rounds, run)
 
-        lessons(
-            teachers[:1],
-            self.data[train],
-            _TRIAL_ROUNDS,
-            time.time() + 0.35 * (deadline - time.time()),
-            1,
-        )
+        now = time.time()
+        until = now + _TRIAL_SHARE * (deadline - now)
+        lessons(teachers[:1], self.data[train], _TRIAL_ROUNDS, until, offset=1)
         # It has learnt calibrated probabilities, so they need no calibration of their own.
         members = [replace(member, calibration=Calibration.none(self.task.columns))]
         fitted = replace(
@@ -163,7 +162,7 @@ class Blender:
         score = self._score(estimates, self.data[test])
         if not score > self._score(self._conversions[0](best.estimates[0]), self.data[test]):
             return None
-        lessons(teachers[1:] + teachers[:1], self.data, _FINAL_ROUNDS, deadline, 2)
+        lessons(teachers[1:] + teachers[:1], self.data, _FINAL_ROUNDS, deadline, offset=2)
         if fitted.errors is not None:
             errors = errors_from(self.data, test, self.task.predictions(estimates))
             fitted = replace(fitted, errors=errors)

@@ -17,9 +17,10 @@ def _is_category(hp: HyperParameter) -> bool:
     return not getattr(hp, "ordered", hasattr(hp, "min_value"))
 
 
-def _grid(hp: HyperParameter) -> list[object] | None:
+def _grid(hp: HyperParameter) -> list[object]:
+    """Empty for a continuous range."""
     if hasattr(hp, "min_value") and hp.step is None:
-        return None
+        return []
     return list(itertools.islice(hp.values, _POOL + 1))
 
 
@@ -27,8 +28,8 @@ def pool(space: HyperParameters, seed: int, pinned: Mapping[str, object]) -> lis
     """The defaults, then the whole grid if it is small, or else a seeded sample."""
     grids = [[pinned[hp.name]] if hp.name in pinned else _grid(hp) for hp in space.space]
     rows: Iterable[Sequence[object]]
-    if all(grids) and math.prod(len(grid or ()) for grid in grids) <= _POOL:
-        rows = itertools.product(*grids)  # type: ignore[arg-type]
+    if all(grids) and math.prod(map(len, grids)) <= _POOL:
+        rows = itertools.product(*grids)
     else:
         draws = np.random.default_rng(seed).random((_POOL, len(grids))).tolist()
         rows = (
@@ -50,12 +51,13 @@ def _squared_distances(
     """(points, tried). A whole range counts as much as a change of category."""
     total = np.zeros((len(points), len(tried)))
     for name, hp in {hp.name: hp for hp in space.space}.items():
-        sides = [[values.get(name, hp.default) for values in side] for side in (points, tried)]
+        new = [values.get(name, hp.default) for values in points]
+        old = [values.get(name, hp.default) for values in tried]
         if _is_category(hp):
-            total += np.array(sides[0], object)[:, None] != np.array(sides[1], object)
+            total += np.array(new, object)[:, None] != np.array(old, object)
         else:
-            places = {value: hp.value_to_prob(value) for value in {*sides[0], *sides[1]}}
-            total += np.subtract.outer(*([places[value] for value in side] for side in sides)) ** 2
+            places = {value: hp.value_to_prob(value) for value in {*new, *old}}
+            total += np.subtract.outer([places[v] for v in new], [places[v] for v in old]) ** 2
     return total
 
 
@@ -85,9 +87,8 @@ def one_change(
 
     def familiarity(change: tuple[str, object]) -> tuple[int, int]:
         name, value = change
-        return sum(values.get(name) == value for values in tried), len(
-            {values.get(name) for values in tried}
-        )
+        seen = [values.get(name) for values in tried]
+        return seen.count(value), len(set(seen))
 
     choices = {hp.name: hp.values for hp in space.space if hp.name in names}
     changes = [

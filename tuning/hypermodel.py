@@ -13,6 +13,7 @@ from zoo.errors import check_choice
 from zoo.models.allocation import CROSS_TYPES, check_scores
 from zoo.models.counting import default_budget
 from zoo.models.shapes import PAPER_SCORES, resolve_shapes
+from zoo.options import Options
 
 _GREATEST_SHARE_RATIO = 100  # between the best and the worst modality, at the largest k
 _K_VALUES = 41
@@ -65,29 +66,34 @@ class XLSTMHyperModel(keras_tuner.HyperModel):
         self.cross = [cross] if isinstance(cross, str) else list(cross)
         for name in self.cross:
             check_choice("cross", name, CROSS_TYPES)
-        self.fixed: dict[str, Any] = {
-            **{name: getattr(shapes, name) for name in ("modalities", "static", "classes")},
-            **({"task": shapes.task} if shapes.classes == 1 else {}),
-            **({"strides": shapes.strides} if shapes.strides else {}),
+        self.fixed: Options = {
+            "modalities": shapes.modalities,
+            "static": shapes.static,
+            "classes": shapes.classes,
             "scores": {name: float(score) for name, score in scores.items()},
             "budget": default_budget(shapes) if budget is None else budget,
             "pooling": options.pop("pooling", "last"),
             "skip": options.pop("skip", False),
         }
+        if shapes.classes == 1:
+            self.fixed["task"] = shapes.task
+        if shapes.strides:
+            self.fixed["strides"] = shapes.strides
         self.seed, self.options = seed, options
         self._plans: dict[tuple[object, ...], zoo.Plan | None] = {}
-        zoo.allocate(**self.fixed, k=self.k[0], cross=max(self.cross))  # is the budget big enough?
+        self._cheapest = max(self.cross)  # N, if it is searched, has no cross-connections
+        zoo.allocate(**self.fixed, k=self.k[0], cross=self._cheapest)  # is the budget big enough?
 
     def declare_hyperparameters(self, hp: keras_tuner.HyperParameters) -> None:
         declare_widths(hp, self.k, self.cross)
 
-    def _arguments(self, values: Mapping[str, Any]) -> dict[str, Any]:
+    def _arguments(self, values: Options) -> Options:
         return {
             **self.fixed,
             **{n: values[n] for n in ("k", "cross", "pooling", "skip") if n in values},
         }
 
-    def plan(self, values: Mapping[str, Any]) -> zoo.Plan | None:
+    def plan(self, values: Options) -> zoo.Plan | None:
         """None if even the narrowest model with these values is over the budget."""
         key = values["k"], values["cross"], values.get("pooling"), values.get("skip")
         if key not in self._plans:
@@ -97,15 +103,15 @@ class XLSTMHyperModel(keras_tuner.HyperModel):
                 self._plans[key] = None
         return self._plans[key]
 
-    def identify(self, values: Mapping[str, Any]) -> Hashable:
+    def identify(self, values: Options) -> Hashable:
         """Equal for values that train the same thing, and None for those over the budget."""
         others = sorted(
             (name, value) for name, value in values.items() if name not in ("k", "cross")
         )
         plan = self.plan(values)
-        return plan and (plan.architecture, *others)
+        return None if plan is None else (plan.architecture, *others)
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> Options:
         """What a stored search must share to be resumed."""
         return {**self.fixed, **self.options, "k": self.k, "cross": self.cross, "seed": self.seed}
 
@@ -113,13 +119,15 @@ class XLSTMHyperModel(keras_tuner.HyperModel):
         self.declare_hyperparameters(hp)
         values = hp.values
         if self.plan(values) is None:  # only KerasTuner's trial build with the defaults gets here
-            values = {**values, "cross": max(self.cross)}
+            values = {**values, "cross": self._cheapest}
         options = {**self.options, **{n: values[n] for n in ("dropout", "gate") if n in values}}
         model = zoo.build("xlstm", seed=self.seed, **self._arguments(values), **options)
-        loss, metric = {
-            1: ("huber", "mae"),
-            2: ("binary_crossentropy", keras.metrics.AUC(name="auc")),
-        }.get(self.fixed["classes"], ("sparse_categorical_crossentropy", "accuracy"))
+        if self.fixed["classes"] == 1:
+            loss, metric = "huber", "mae"
+        elif self.fixed["classes"] == 2:
+            loss, metric = "binary_crossentropy", keras.metrics.AUC(name="auc")
+        else:
+            loss, metric = "sparse_categorical_crossentropy", "accuracy"
         model.compile(
             keras.optimizers.Adam(values.get("learning_rate", 1e-3)), loss, metrics=[metric]
         )

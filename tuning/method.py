@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from keras_tuner import HyperParameters
+from keras_tuner.engine.trial import Trial
 from sklearn.base import clone
 
 from tuning.blending import Blender, baselines_for, outcomes_of
@@ -77,10 +78,10 @@ def _splits(
                 "it. Give a number of folds."
             )
         return splits
-    small = validation is None and len(data) <= _SMALL and data.subject_numbers().any()
-    for count in (4, 3) if small else ():
-        with suppress(ValueError):  # too few subjects have some class
-            return make_folds(data, strata, count, seed)
+    if validation is None and len(data) <= _SMALL and data.subject_numbers().any():
+        for count in (4, 3):
+            with suppress(ValueError):  # too few subjects have some class
+                return make_folds(data, strata, count, seed)
     if (split := validation_split(data, strata, validation or _VALIDATION, seed)) is None:
         raise ValueError(
             "Trials can't be scored: no stretch at this subject's end holds every class."
@@ -154,6 +155,16 @@ def _holding(
     return folder.hold(shared | resolved | own, shared | call)
 
 
+def _fit_best(
+    job: Job, winner: Trial, teacher: Callable[[], Blender] | None, deadline: float
+) -> tuple[Estimator, bool]:
+    if teacher and (student := teacher().taught(deadline)) is not None:
+        return cast(Estimator, student), True
+    best: Any = job.configured(winner).set_params(verbose=job.verbose)
+    best.fit(job.data, callbacks=[Deadline(deadline)] if best.takes("epochs") else None)
+    return best, False
+
+
 def _best(
     job: Job,
     oracle: BudgetOracle,
@@ -163,20 +174,15 @@ def _best(
 ) -> tuple[Estimator, bool]:
     """The best trial's model for all the data, and whether the blend taught it."""
     (winner,) = oracle.get_best_trials()
-    names = {
-        False: f"best-{winner.trial_id}.zoo",
-        True: f"taught-{winner.trial_id}-of-{len(oracle.trials)}.zoo",
-    }
-    for taught, name in names.items():
-        if folder and (folder / name).exists():
-            return load(folder / name), taught
-    best: Any = teacher().taught(deadline) if teacher else None
-    taught = best is not None
-    if not taught:
-        best = job.configured(winner).set_params(verbose=job.verbose)
-        best.fit(job.data, callbacks=[Deadline(deadline)] if best.takes("epochs") else None)
-    if folder:
-        best.save(folder / names[taught])
+    if folder is None:
+        return _fit_best(job, winner, teacher, deadline)
+    refitted = folder / f"best-{winner.trial_id}.zoo"
+    student = folder / f"taught-{winner.trial_id}-of-{len(oracle.trials)}.zoo"
+    for file in (refitted, student):
+        if file.exists():
+            return load(file), file == student
+    best, taught = _fit_best(job, winner, teacher, deadline)
+    best.save(student if taught else refitted)
     return best, taught
 
 

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -19,7 +19,7 @@ _FORMAT = 1
 class Searched(Protocol):
     """It may also have `leads`: settings of its own to start from, each naming the same options."""
 
-    def identify(self, values: Mapping[str, Any]) -> Hashable: ...
+    def identify(self, values: candidates.Values) -> Hashable: ...
     def describe(self) -> dict[str, object]: ...
 
 
@@ -89,21 +89,18 @@ class BudgetOracle(keras_tuner.Oracle):
             new = not any(lead.items() <= values.items() for values in tried)
             if new and (points := fresh(candidates.pool(space, self.pool_seed, lead))):
                 return candidates.next_point(space, points, tried, [])
-        leader = (
-            ranked[0].hyperparameters.values
-            if ranked
-            else {**tried[0], **leads[0]}
-            if tried
-            else leads[0]
-        )
+        if ranked:
+            leader = ranked[0].hyperparameters.values
+        else:
+            leader = (tried[0] if tried else {}) | leads[0]
         changes = candidates.one_change(space, leader, list(leads[0]), tried)
         change = next((values for values in changes if fresh([values])), None)
-        if change and len(trials) % 3:
+        if change and len(trials) % 3:  # every third trial is from the pool
             return change
-        points = fresh(
-            candidates.pool(space, self.pool_seed, {name: leader[name] for name in leads[0]})
-        )
-        best = [] if len(trials) < max(3, self.max_trials / 2) else list(map(trials.index, ranked))
+        pinned = {name: leader[name] for name in leads[0]}
+        points = fresh(candidates.pool(space, self.pool_seed, pinned))
+        covering = len(trials) < max(3, self.max_trials / 2)
+        best = [] if covering else [trials.index(trial) for trial in ranked]
         return candidates.next_point(space, points, tried, best) if points else change
 
     def populate_space(self, trial_id: str) -> dict[str, object]:
@@ -124,7 +121,7 @@ class BudgetOracle(keras_tuner.Oracle):
             raise RuntimeError(f"Every trial failed. The first:\n{reason}")
         return self._ranked()[:num_trials]
 
-    def _identity(self) -> dict[str, Any]:
+    def _identity(self) -> dict[str, object]:
         return {"format": _FORMAT, "objective": self.objective.name, **self.hypermodel.describe()}
 
     def save(self) -> None:
@@ -147,7 +144,9 @@ class BudgetOracle(keras_tuner.Oracle):
             (Trial.from_state(read_json(f)) for f in files), key=lambda t: int(t.trial_id)
         )
         self.trials = {trial.trial_id: trial for trial in trials}
-        ended = self._ranked() and self._ranked() + self._with_status(TrialStatus.FAILED)
+        ended = self._ranked()
+        if ended:  # if all have failed, they are tried again
+            ended += self._with_status(TrialStatus.FAILED)
         state["start_order"] = list(self.trials)
         state["end_order"] = [trial.trial_id for trial in trials if trial in ended]
         state["retry_queue"] = [trial.trial_id for trial in reversed(trials) if trial not in ended]

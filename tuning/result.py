@@ -42,7 +42,8 @@ class SearchResult:
         return report.plot_search(self.trials)
 
     def _headline(self) -> str:
-        return f"Best: {self.best!r}" + ", taught by the blend" * self.taught
+        note = ", taught by the blend" if self.taught else ""
+        return f"Best: {self.best!r}{note}"
 
     def __repr__(self) -> str:
         return f"{self._headline()}\n{self.trials.to_string()}"

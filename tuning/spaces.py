@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from keras_tuner import HyperParameters
@@ -12,6 +12,7 @@ from tuning.hypermodel import declare_widths, useful_k
 from zoo import Pairs, Ranker, Sequences
 from zoo.estimators.choice import Estimator
 from zoo.models.allocation import CROSS_TYPES
+from zoo.models.spec import Space
 from zoo.options import Options
 from zoo.training.choices import is_dense
 from zoo.training.fitted_ranker import weight_count
@@ -19,7 +20,8 @@ from zoo.training.fitted_ranker import weight_count
 Choices: TypeAlias = (
     HyperParameters | Callable[[HyperParameters], object] | Mapping[str, Sequence[object]] | None
 )
-_LITERAL = "literal:"  # marks a choice that KerasTuner's types can't hold
+# KerasTuner's choices, files and messages hold only numbers or text, and one kind in each choice.
+_LITERAL = "literal:"
 _SHAPING = ("front_end", "front_steps", "features", "gaps", "budget", "pooling", "skip")
 # The first value of each is the default's, and each lead is tried before the search narrows.
 _DENSE: dict[str, list[object]] = {
@@ -35,11 +37,14 @@ _DENSE_LEADS: list[Options] = [
 _SPARSE: dict[str, list[object]] = {"features": ["auto", False]}
 _SPARSE_LEADS: list[Options] = [{"features": False}]
 _REGULARISING: dict[str, list[object]] = {"dropout": [0.2, 0.0, 0.4], "mixup": [True, False]}
+_ANY_NETWORK: Space = {"learning_rate": [2e-3, 5e-4, 1e-3, 4e-3], "dropout": [0.2, 0.0, 0.1, 0.4]}
 
 
 def _plain(value: object) -> object:
-    if isinstance(value, list | tuple | np.ndarray):
-        return (tuple if isinstance(value, tuple) else list)(map(_plain, value))
+    if isinstance(value, tuple):
+        return tuple(map(_plain, value))
+    if isinstance(value, list | np.ndarray):
+        return list(map(_plain, value))
     return value.item() if isinstance(value, np.generic) else value
 
 
@@ -86,6 +91,14 @@ def as_options(values: Mapping[str, object]) -> Options:
     return {name: _decoded(value) for name, value in values.items()}
 
 
+def _trial_values(options: Options, space: Space) -> dict[str, object]:
+    """The reverse of `as_options`. What `options` leaves out has its first choice."""
+    return {
+        name: _encoded(name, choices)[choices.index(options.get(name, choices[0]))]
+        for name, choices in space.items()
+    }
+
+
 def check_conflicts(extra: HyperParameters, fixed: Options) -> None:
     for hp in extra.space:
         if fixed.get(hp.name) is None:
@@ -109,38 +122,35 @@ class EstimatorSpace:
         self.data = data
         self.hp = extra.copy()
         self.spec = estimator.spec
-        fixed, self._known = estimator.given_options(), dict[Hashable, Any]()
+        self._known: dict[str, int] = {}  # the width of a ranker's inputs
+        self._built: dict[str, Options | None] = {}
+        self._architectures: dict[tuple[str, float, str], Hashable] = {}
+        fixed = estimator.given_options()
         if self.spec.plan:
             scores = fixed.get("scores") or {"": 1.0}
             ks = [float(fixed["k"])] if "k" in fixed else useful_k(scores)
             declare_widths(self.hp, ks, [fixed["cross"]] if "cross" in fixed else CROSS_TYPES)
-        space = self.spec.space
-        ranges = dict(space(data, estimator.protocol) if callable(space) else space)  # type: ignore[arg-type]
-        ranges |= self.spec.paper_space if estimator.protocol == "paper" else {}
+        ranges = self._model_choices()
         inputs, leads = self._input_choices()
         if not (ranges or inputs or self.hp.space):
-            ranges = {"learning_rate": [2e-3, 5e-4, 1e-3, 4e-3], "dropout": [0.2, 0.0, 0.1, 0.4]}
+            ranges = _ANY_NETWORK
         taken = {*fixed, *(hp.name for hp in self.hp.space)}
         free = {
-            n: values
-            for n, values in (inputs | ranges).items()
-            if n not in taken and estimator.takes(n)
+            name: values
+            for name, values in {**inputs, **ranges}.items()
+            if name not in taken and estimator.takes(name)
         }
         self.hp.merge(as_hyperparameters(free))
-        spelled = {
-            n: dict(zip(map(repr, free[n]), _encoded(n, free[n]), strict=True))
-            for n in inputs
-            if n in free
-        }
-        self.leads = [
-            {
-                name: options[repr(lead.get(name, free[name][0]))]
-                for name, options in spelled.items()
-            }
-            for lead in ({}, *leads)
-        ]
+        led = {name: free[name] for name in inputs if name in free}
+        self.leads = [_trial_values(lead, led) for lead in ({}, *leads)]
 
-    def _input_choices(self) -> tuple[dict[str, Any], Sequence[Mapping[str, object]]]:
+    def _model_choices(self) -> Space:
+        space, protocol = self.spec.space, self.estimator.protocol
+        if callable(space):
+            space = space(cast(Sequences, self.data), protocol)
+        return {**space, **self.spec.paper_space} if protocol == "paper" else space
+
+    def _input_choices(self) -> tuple[Space, list[Options]]:
         if (
             isinstance(self.data, Pairs)
             or self.estimator.protocol != "default"
@@ -165,20 +175,21 @@ class EstimatorSpace:
             return None
 
     def _architecture(self, shaping: Options, k: float, cross: str) -> Hashable:
-        if (key := repr(shaping)) not in self._known:
-            self._known[key] = self._built_with(shaping)
-        if self._known[key] is None or not self.spec.plan:
-            return self._known[key] and key
-        if (key, k, cross) not in self._known:
+        if (key := repr(shaping)) not in self._built:
+            self._built[key] = self._built_with(shaping)
+        if (built := self._built[key]) is None:
+            return None
+        if not self.spec.plan:
+            return key
+        if (key, k, cross) not in self._architectures:
             try:
-                self._known[key, k, cross] = self.spec.plan(
-                    {**self._known[key], "k": k, "cross": cross}
-                ).architecture
+                architecture = self.spec.plan(built | {"k": k, "cross": cross}).architecture
             except ValueError:
-                self._known[key, k, cross] = None
-        return self._known[key, k, cross]
+                architecture = None
+            self._architectures[key, k, cross] = architecture
+        return self._architectures[key, k, cross]
 
-    def identify(self, values: Mapping[str, Any]) -> Hashable:
+    def identify(self, values: Mapping[str, object]) -> Hashable:
         """Equal for values that train the same thing, and None for those over the budget."""
         options = as_options(values)
         if isinstance(self.estimator, Ranker) and isinstance(self.data, Pairs):
@@ -193,7 +204,7 @@ class EstimatorSpace:
             architecture = self._architecture(
                 {n: options[n] for n in _SHAPING if n in options}, k, cross
             )
-            return architecture and (architecture, repr(sorted(options.items())))
+            return None if architecture is None else (architecture, repr(sorted(options.items())))
         return repr(sorted(options.items()))
 
     def describe(self) -> dict[str, object]:

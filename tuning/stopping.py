@@ -23,14 +23,15 @@ class Hopeless(keras.callbacks.Callback):
 
     def __init__(self, leader: Sequence[float]) -> None:
         super().__init__()
-        self.leader, self.lowest, self.stopped = leader, list[float](), False
+        self.leader, self.stopped = leader, False
+        self.losses: list[float] = []
 
     def on_epoch_end(self, epoch: int, logs: dict[str, float] | None = None) -> None:
         if not (self.leader and logs and "val_loss" in logs):
             return
-        self.lowest.append(min([*self.lowest[-1:], logs["val_loss"]]))
+        self.losses.append(logs["val_loss"])
         if epoch + 1 >= _LEAST_EPOCHS:
-            rival = min(self.leader[: epoch + 1])
-            gap, gain = self.lowest[-1] - rival, self.lowest[-_LEAST_EPOCHS] - self.lowest[-1]
+            lowest, rival = min(self.losses), min(self.leader[: epoch + 1])
+            gap, gain = lowest - rival, min(self.losses[: 1 - _LEAST_EPOCHS]) - lowest
             if gap > _HOPELESS * rival and gain < gap / 4:
                 self.model.stop_training = self.stopped = True

@@ -44,11 +44,10 @@ class Tuned(OptionsEstimator):
     def _untuned(self, data: Sequences | Pairs | None = None) -> Any:
         options = {k: v for k, v in self.options.items() if k not in SEARCH_OPTIONS}
         task = self.options.get("task")
-        kind = (
-            BY_TASK[task or get_spec(self.model).tasks[0]]
-            if data is None
-            else estimator_kind(data, task)
-        )
+        if data is None:
+            kind = BY_TASK[task or get_spec(self.model).tasks[0]]
+        else:
+            kind = estimator_kind(data, task)
         extra = as_hyperparameters(self.options.get("hyperparameters"))
         check_conflicts(extra, options)
         return kind(
@@ -61,7 +60,8 @@ class Tuned(OptionsEstimator):
         return [hp.name for hp in as_hyperparameters(self.options.get("hyperparameters")).space]
 
     def __sklearn_tags__(self) -> Tags:
-        return (self.best_ if "best_" in vars(self) else self._untuned()).__sklearn_tags__()
+        estimator = self.best_ if "best_" in vars(self) else self._untuned()
+        return estimator.__sklearn_tags__()
 
     def check(self, data: Sequences | Pairs) -> None:
         check_search(self._untuned(data), data)
@@ -98,7 +98,8 @@ class Tuned(OptionsEstimator):
     def fit(self, X: Sequences | Pairs, y: object = None, groups: object = None) -> Self:
         arguments = {name: value for name, value in self.get_params().items() if name != "blend"}
         found = search(X if isinstance(X, Pairs) else as_sequences(X, y, groups), **arguments)
-        self.best_, self.trials_ = found.blend if self.blend else found.best, found.trials
+        self.best_ = found.blend if self.blend else found.best
+        self.trials_ = found.trials
         return self
 
     def _fitted(self) -> Any:

@@ -29,15 +29,18 @@ def resumed_tuner(oracle: BudgetOracle, job: Job, directory: Path) -> EstimatorT
     """A tuner whose oracle has taken up whatever trials the directory holds."""
     oracle.verbose = 0
     tuner = EstimatorTuner(oracle, job, directory)
-    if tuner.oracle is oracle:  # a worker's is a proxy
-        oracle.reload() if Path(tuner.project_dir, "oracle.json").exists() else oracle.save()
+    if is_worker():  # its oracle is a proxy for the chief's
+        return tuner
+    if Path(tuner.project_dir, "oracle.json").exists():
+        oracle.reload()
+    else:
+        oracle.save()
     return tuner
 
 
 def is_worker() -> bool:
-    return "KERASTUNER_ORACLE_IP" in os.environ and "chief" not in os.environ.get(
-        "KERASTUNER_TUNER_ID", ""
-    )
+    name = os.environ.get("KERASTUNER_TUNER_ID", "")
+    return "KERASTUNER_ORACLE_IP" in os.environ and "chief" not in name
 
 
 def _wait_for_chief() -> None:
@@ -98,9 +101,10 @@ def run_workers(
     def start(name: str) -> subprocess.Popen[bytes]:
         command = [sys.executable, "-c", "from tuning.workers import serve; serve()"]
         named = {**environment, "KERASTUNER_TUNER_ID": name}
-        started.append(subprocess.Popen(command, env=named, stdin=subprocess.PIPE))
-        threading.Thread(target=feed, args=(started[-1].stdin,), daemon=True).start()
-        return started[-1]
+        process = subprocess.Popen(command, env=named, stdin=subprocess.PIPE)
+        started.append(process)
+        threading.Thread(target=feed, args=(process.stdin,), daemon=True).start()
+        return process
 
     try:
         chief = start("chief")

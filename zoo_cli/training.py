@@ -142,16 +142,8 @@ def rank(arguments: Namespace) -> None:
     pairs, options = _training_data(arguments)
     ranker = _estimator(arguments, pairs, options)
     if (folds := min(arguments.folds, pairs.subject_numbers().max() + 1)) > 1:
-        say(
-            zoo.compare(
-                {ranker.model: ranker},
-                pairs,
-                folds,
-                arguments.seed,
-                seeds=1,
-                verbose=not arguments.quiet,
-            )
-        )
+        models, verbose = {ranker.model: ranker}, not arguments.quiet
+        say(zoo.compare(models, pairs, folds, arguments.seed, seeds=1, verbose=verbose))
     scores = ranker.fit(pairs).score_samples(pairs)
     say(f"The best single feature on all pairs: {FeatureRule().fit(pairs).rule_}")
     if arguments.save:

@@ -1,7 +1,6 @@
 """Format 1, frozen: the defaults that it left unwritten, and its migration to format 2."""
 
 from collections.abc import Collection, Mapping
-from typing import Any
 
 import numpy as np
 
@@ -135,7 +134,7 @@ def _record(name: str, **fields: object) -> dict[str, object]:
     return {"record": name, **fields}
 
 
-def _scaler(stored: Mapping[str, Any], span: slice = slice(None)) -> dict[str, object]:
+def _scaler(stored: Options, span: slice = slice(None)) -> dict[str, object]:
     return _record(
         "scaler",
         centre=stored["centre"][span],
@@ -155,9 +154,7 @@ def _widths(weights: Mapping[str, np.ndarray]) -> dict[str, int]:
     }
 
 
-def _learner(
-    model: str, stored: Mapping[str, Any], classes: int, longest: int
-) -> dict[str, object]:
+def _learner(model: str, stored: Options, classes: int, longest: int) -> dict[str, object]:
     options = _BUILDERS.get(model, {}) | stored["options"]
     if model not in _BASELINES:
         options |= {"widths": _widths(stored["weights"])} if model in _BUILDERS else {}
@@ -168,7 +165,7 @@ def _learner(
     return {"options": options, "arrays": arrays}
 
 
-def _classifier(content: Mapping[str, Any], settings: Options) -> dict[str, object]:
+def _classifier(content: Options, settings: Options) -> dict[str, object]:
     model, fitted, stored = content["params"]["model"], content["fitted"], content["preprocessor"]
     schema, columns, classes = stored["schema"], stored["columns"], fitted["classes_"]
     ends = np.cumsum([len(names) for names in schema["channels"].values()])
@@ -217,7 +214,7 @@ def _classifier(content: Mapping[str, Any], settings: Options) -> dict[str, obje
     }
 
 
-def _ranker(content: Mapping[str, Any]) -> dict[str, object]:
+def _ranker(content: Options) -> dict[str, object]:
     model, inputs = content["params"]["model"], content["inputs"]
     hidden = [
         w
@@ -266,7 +263,7 @@ def study_models(identity: Options) -> list[str]:
     return [label for label in identity["models"] if label != "best single feature"]
 
 
-def migrate_model(content: Mapping[str, Any]) -> dict[str, object]:
+def migrate_model(content: Options) -> dict[str, object]:
     params, ranks = content["params"], "inputs" in content  # a subclass stored its own name
     given = {
         name: value for name, value in params.items() if value is not None or name not in _SETTINGS
@@ -279,8 +276,8 @@ def migrate_model(content: Mapping[str, Any]) -> dict[str, object]:
     }
 
 
-def migrate_fold(records: Mapping[str, Any]) -> dict[str, Any]:
-    def migrated(record: Mapping[str, Any]) -> Mapping[str, Any]:
+def migrate_fold(records: Options) -> Options:
+    def migrated(record: Options) -> Options:
         if "probabilities" not in record:
             return record
         kept = {

@@ -171,9 +171,10 @@ def _splits(
     if isinstance(folds, int | np.integer) and protocol == "paper" and task:
         strata = np.zeros(len(data)) if strata is None else strata
         return grouped_folds(strata, None, folds, seed), "folds"
-    name = folds if isinstance(folds, str) else type(folds).__name__
     if isinstance(folds, int | np.integer):
         name = "time" if one_subject(data) else "folds"
+    else:
+        name = folds if isinstance(folds, str) else type(folds).__name__
     return make_folds(data, strata, folds, seed), name
 
 
@@ -356,9 +357,8 @@ def modality_worth(
     def scores(subset: Sequences) -> pd.DataFrame:
         result = compare([model], subset, folds, **arguments)
         rows, metric = result.folds[result.folds["model"] == result.best], result.metrics[0]
-        return rows[["model", "fold"]].assign(
-            score=rows[metric] * (-1 if metric in LOWER_IS_BETTER else 1)
-        )
+        sign = -1 if metric in LOWER_IS_BETTER else 1
+        return rows[["model", "fold"]].assign(score=sign * rows[metric])
 
     full = scores(data)
     without = {m: scores(data.select([n for n in data.channels if n != m])) for m in data.channels}
