@@ -13,6 +13,7 @@ import zoo
 from zoo.readers.archives import read_matching
 
 HAPT_TEST_SUBJECTS = (2, 4, 9, 10, 12, 13, 18, 20, 24)
+AFDB_RATE = 250
 STRESS_SIGNALS = ["acc", "bvp", "eda", "temp", "hr"]
 
 
@@ -126,10 +127,58 @@ def apnea_pairs():
     return zoo.Pairs(normal, apnea, nights)
 
 
+def _is_test_night(nights):
+    last_for_training = {"a": 20, "b": 5, "c": 10}
+    return np.array([int(night[1:]) > last_for_training[night[0]] for night in nights])
+
+
 def apnea():
     pairs = apnea_pairs()
-    last_for_training = {"a": 20, "b": 5, "c": 10}
-    return _split(pairs, np.array([int(n[1:]) > last_for_training[n[0]] for n in pairs.groups]))
+    return _split(pairs, _is_test_night(pairs.groups))
+
+
+def _beats(times, intervals):
+    return {"rr": pd.Series(intervals, pd.to_timedelta(times, "s"))}
+
+
+def apnea_minute_windows():
+    files = _files("apnea_rr", "*.csv")
+    marks = pd.read_csv(files.pop("labels"))
+    start = pd.to_timedelta(marks["minute"], "min")
+    minutes = {"start": start, "end": start + pd.Timedelta("1min")}
+    labels = pd.DataFrame({"subject": marks["record"], **minutes, "label": marks["apnea"]})
+    nights = {night: pd.read_csv(file) for night, file in files.items()}
+    recordings = [
+        zoo.Recording(_beats(beats["t_s"], beats["rr_ms"].to_numpy()), night)
+        for night, beats in nights.items()
+    ]
+    return zoo.windows(recordings, "1min", labels=labels)
+
+
+def apnea_minutes():
+    data = apnea_minute_windows()
+    return _split(data, _is_test_night(data.groups))
+
+
+def fibrillation_windows():
+    import wfdb
+
+    recordings, rhythms = [], []
+    for header in sorted(folder("afdb").glob("*.hea")):
+        record = str(header.with_suffix(""))
+        beats, changes = (wfdb.rdann(record, kind) for kind in ("qrs", "atr"))
+        times = beats.sample / AFDB_RATE
+        recordings.append(zoo.Recording(_beats(times[1:], np.diff(times)), header.stem))
+        edges = pd.to_timedelta([*changes.sample / AFDB_RATE, times[-1]], "s")
+        fibrillates = [note.startswith("(AFIB") for note in changes.aux_note]
+        spells = {"start": edges[:-1], "end": edges[1:], "label": fibrillates}
+        rhythms.append(pd.DataFrame({"subject": header.stem, **spells}))
+    labels = pd.concat(rhythms, ignore_index=True)
+    return zoo.windows(recordings, "30s", labels=labels, label_at="most")
+
+
+def fibrillation():
+    return _folds(fibrillation_windows(), 4)
 
 
 def score(task, labels, predictions):

@@ -42,6 +42,7 @@ def join_sequences(train: Sequences, test: Sequences) -> Sequences:
         both("groups"),
     )
     parts.ids, parts.window = both("ids") if train.has_ids and test.has_ids else None, train.window
+    parts.beats = train.beats
     if train.ends is not None and test.ends is not None:
         parts.ends, parts.coverage = train.ends.append(test.ends), both("coverage")
         parts.recordings = both("recordings")

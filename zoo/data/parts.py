@@ -26,4 +26,5 @@ class Parts:
     coverage: np.ndarray | None = None
     window: Window | None = None
     columns: dict[str, object] | None = None
+    beats: list[str] = field(default_factory=list)
     details: dict[str, pd.Series] = field(default_factory=dict)

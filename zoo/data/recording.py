@@ -30,7 +30,16 @@ class Recording:
             default it is the recording's position among those that are cut.
         time_unit: of times that are numbers, such as "s" or "ms", so that lengths can be like
             "2s". Unix times don't need one.
+        beats: the signals that are intervals between heartbeats, in seconds or milliseconds. By
+            default those whose values follow the gaps between their times; [] says that none is.
         tags: times of button presses or other marks.
+        source: whom to credit for the data, which reports repeat.
+
+    Example:
+        >>> import pandas as pd, zoo
+        >>> times = pd.date_range("2024-03-01", periods=240, freq="250ms")
+        >>> zoo.Recording({"eda": pd.Series(0.4, times)}, "A")
+        <Recording of A: eda (4 Hz)>
     """
 
     def __init__(
@@ -41,6 +50,7 @@ class Recording:
         *,
         name: Hashable = None,
         time_unit: str | None = None,
+        beats: Sequence[str] | None = None,
         tags: Sequence[object] | pd.Index = (),
         source: str | None = None,
     ) -> None:
@@ -49,6 +59,9 @@ class Recording:
         check_choice("time_unit", time_unit, (None, *UNITS))
         self.signals = {key: _in_time_order(key, signal) for key, signal in signals.items()}
         self.name, self.time_unit = name, time_unit
+        self.beats = None if beats is None else listed(beats)
+        for key in self.beats or ():
+            check_choice("signal", key, self.signals)
         self.subject, self.static = subject, {} if static is None else dict(static)
         self._tags, self.source = tags, source
         kinds = {time_kind(s.index): name for name, s in self.signals.items() if len(s)}
@@ -100,12 +113,17 @@ class Recording:
             times, pace = signal.index[:20_000], ""
             if len(times) > 1:
                 timeline = Timeline(times[:1]).with_unit(self.time_unit, wanted=False)
-                clock = clock_of(np.diff(timeline.since(raw_times(times), 0)), None, timeline.clock)
-                pace = (
-                    display.rate_text(1 / clock.step, timeline.clock)
-                    if clock.regular
-                    else "irregular"
+                gaps, values = np.diff(timeline.since(raw_times(times), 0)), signal.to_numpy()
+                may_beat = (
+                    self.beats is None and values.size == len(signal) and values.dtype.kind in "fiu"
                 )
+                readings = values.ravel()[1 : len(times)].astype(float) if may_beat else None
+                clock = clock_of(gaps, readings, timeline.clock)
+                pace = "irregular"
+                if clock.beat or name in (self.beats or ()):
+                    pace = "heartbeats"
+                elif clock.regular:
+                    pace = display.rate_text(1 / clock.step, timeline.clock)
             rows[name] = {
                 "channels": display.names_text(list(getattr(signal, "columns", [name]))),
                 "rate": pace,

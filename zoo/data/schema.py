@@ -1,6 +1,7 @@
 """The description of the input that a model keeps, and fitting new data to it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from zoo.data.cutting.window import Window
 from zoo.data.ranges import Ranges, check_not_blurred
 from zoo.data.sequences import Sequences, numbered, samples_in
 from zoo.data.tables.whole import step_mismatch
-from zoo.data.tracks import Track, is_one_rate, shortened, trimmed
+from zoo.data.tracks import Track, grown_together, is_one_rate, shortened, trimmed
 from zoo.errors import suggest
 
 
@@ -21,6 +22,36 @@ def _parts(data: Sequences) -> dict[str, tuple[Track, list[str]]]:
     if data.static_names:
         parts["static"] = Track.of(data.static, np.ones(len(data), np.intp)), data.static_names
     return parts
+
+
+def with_beats(data: Sequences, beats: list[str], rates: Mapping[str, float] | None) -> Sequences:
+    """Windows as they would have been cut with these `beats`, and the `rates` that go with that.
+
+    They still hold their readings one by one, so only the steps have to change.
+    """
+    changed, old = set(data.beats) ^ set(beats), data.window
+    if not changed:
+        return data.replace(beats=beats)
+    if old is None or rates is None or any(data.tracks[m].places is None for m in changed):
+        raise ValueError(
+            f"The model reads {beats or 'no modality'} as heartbeats, but this data has "
+            f"beats={data.beats}."
+        )
+    window = replace(old, rates=old.rates | {name: rates[name] for name in changed}, beats=beats)
+    tracks = dict(data.tracks)
+    for name in changed:
+        track = tracks[name]
+        origins = track.origins + (track.lengths - old.size(name))
+        tracks[name] = replace(
+            track,
+            places=np.asarray(track.places) / old.rates[name] * rates[name],
+            origins=origins / old.rates[name] * rates[name],
+            lengths=np.full(len(data), window.size(name)),
+        )
+    if is_one_rate(window.rates):
+        tracks = grown_together(tracks)
+    tracks = trimmed(tracks, window.rates, window)
+    return data.replace(tracks=tracks, rates=window.rates, window=window, beats=beats)
 
 
 @dataclass(frozen=True)
@@ -33,14 +64,24 @@ class Schema:
     rates: dict[str, float] | None
     window: Window | None
     ranges: dict[str, Ranges]  # for each modality, and "static"
+    beats: list[str]
 
     @classmethod
     def of(cls, data: Sequences) -> "Schema":
         check_not_blurred(data.blurred)
         subjects = data.subject_numbers()
         ranges = {name: Ranges.fit(track, subjects) for name, (track, _) in _parts(data).items()}
-        names = data.channels, data.static_names, data.categories, data.columns
-        return cls(*names, max(1, data.shape[1]), data.rates, data.window, ranges)
+        return cls(
+            channels=data.channels,
+            static_names=data.static_names,
+            categories=data.categories,
+            columns=data.columns,
+            longest=max(1, data.shape[1]),
+            rates=data.rates,
+            window=data.window,
+            ranges=ranges,
+            beats=data.beats,
+        )
 
     @property
     def most_steps(self) -> int:
@@ -55,6 +96,8 @@ class Schema:
         """`data` in the fitted order: by name where both sides have names, else by position."""
         if list(data.channels.items()) != list(self.channels.items()):
             data = data.replace(tracks=self._tracks(data), channels=self.channels)
+        if data.beats != self.beats:
+            data = with_beats(data, self.beats, self.rates)
         self._check_time(data)
         own, theirs = (
             window and (window.whole, window.partial) for window in (self.window, data.window)

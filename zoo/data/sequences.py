@@ -13,14 +13,16 @@ from numpy.typing import ArrayLike
 
 from zoo.data import arrays, display
 from zoo.data.categories import Columns, encode_frame
+from zoo.data.cutting.heartbeats import BEAT_RATE, on_steps
 from zoo.data.parts import Parts
 from zoo.data.tables.frames import TableOptions, parts_from_frame
 from zoo.data.tracks import Track, is_one_rate, trimmed
-from zoo.errors import check_choice
+from zoo.errors import check_choice, listed
 
 _PER_SEQUENCE: tuple[str, ...] = ("static", "labels", "groups", "ids", "rows", "features")
 _PER_SEQUENCE += ("ends", "coverage", "recordings")
 FEATURES = "window_features"  # the key of a network's input
+LISTED_BEATS = {"rr": ["interval", "missing"]}  # a row a beat; see `zoo.data.intervals`
 
 
 class Sequences:
@@ -38,9 +40,18 @@ class Sequences:
         channels: names of each modality's channels. Named channels are matched by name.
         time_axis: 2 for (sequences, channels, time), as aeon and tsai have it. Arrays that look
             like that are refused without it; 1 says that they aren't.
+        beats: the modalities that list intervals between heartbeats, in seconds or milliseconds.
+            Any others then need `rates`.
 
     Time at either end without any measurement is dropped. Windows of recordings keep theirs, and
-    also have `ends`, `coverage`, `recordings` (each one's name) and `window`.
+    also have `ends`, `coverage`, `recordings` (each one's name) and `window`. A modality in
+    `beats` has four steps a second, with each interval at the step in which it ended.
+
+    Example:
+        >>> import numpy as np, zoo
+        >>> stays = [np.ones((5, 2)), np.ones((8, 2))]
+        >>> zoo.Sequences({"vitals": stays}, labels=["home", "icu"]).shape
+        (2, 8, 2)
     """
 
     def __init__(
@@ -56,9 +67,19 @@ class Sequences:
         pad_value: float | None = None,
         channels: Mapping[str, Sequence[str]] | None = None,
         time_axis: int | None = None,
+        beats: Sequence[str] | None = None,
     ) -> None:
         if not isinstance(modalities, Mapping) or not modalities:
             raise ValueError("Give the modalities as a dict, such as {'vitals': array}.")
+        if beats := listed(beats):
+            for name in beats:
+                check_choice("modality", name, modalities)
+                if name in (rates or {}) or lengths is not None or pad_value is not None:
+                    raise ValueError(
+                        f"Heartbeats, as {name!r}, take no rate and no padding but NaN."
+                    )
+            modalities = {**modalities, **{m: on_steps(m, modalities[m]) for m in beats}}
+            rates = {**(rates or {}), **dict.fromkeys(beats, BEAT_RATE)}
         rates = _checked_rates(rates, list(modalities))
         modalities = {
             name: arrays.time_first(
@@ -78,7 +99,9 @@ class Sequences:
             for name, values in modalities.items()
             for index in np.flatnonzero(arrays.blurred_channels(values))
         ]
-        self._fill(Parts(tracks, names, {}, blurred, rates, static, labels, groups, ids))
+        self._fill(
+            Parts(tracks, names, {}, blurred, rates, static, labels, groups, ids, beats=beats)
+        )
 
     def _fill(self, parts: Parts) -> None:
         count = len(next(iter(parts.tracks.values())).lengths)
@@ -86,6 +109,7 @@ class Sequences:
             raise ValueError("There are no sequences.")
         self.tracks = trimmed(parts.tracks, parts.rates, parts.window)
         self.channels, self.rates = parts.channels, parts.rates
+        self.beats = parts.beats
         self.has_ids = parts.ids is not None
         self.ids = (
             arrays.per_sequence(parts.ids, "ids", count) if self.has_ids else np.arange(count)
@@ -133,8 +157,8 @@ class Sequences:
         ids: object = None,
     ) -> "Sequences":
         """From all steps end to end, as (steps, channels), and each sequence's length."""
-        names = {name: list(listed) for name, listed in channels.items()}
-        every = [name for listed in names.values() for name in listed]
+        names = {name: list(own) for name, own in channels.items()}
+        every = [name for own in names.values() for name in own]
         if np.shape(values) != (np.sum(lengths), len(every)):
             raise ValueError(
                 f"`values` of shape {np.shape(values)} don't match lengths and channels."
@@ -208,8 +232,8 @@ class Sequences:
     def __getitem__(self, key: ArrayLike | slice | tuple[object, ...]) -> "Sequences":
         if isinstance(key, tuple) and key[1:] == (Ellipsis,):  # how scikit-learn indexes
             key = np.asarray(key[0])
-        listed = isinstance(key, np.ndarray) and key.ndim == 1 and key.dtype.kind == "i"
-        chosen = np.atleast_1d(key if listed else np.arange(len(self))[key])  # type: ignore[index,arg-type]
+        are_rows = isinstance(key, np.ndarray) and key.ndim == 1 and key.dtype.kind == "i"
+        chosen = np.atleast_1d(key if are_rows else np.arange(len(self))[key])  # type: ignore[index,arg-type]
         changes = {n: v[chosen] for n in _PER_SEQUENCE if (v := getattr(self, n)) is not None}
         return self.replace(
             tracks={m: track[chosen] for m, track in self.tracks.items()}, **changes
@@ -253,6 +277,7 @@ class Sequences:
             channels={name: self.channels[name] for name in modalities},
             rates=rates,
             columns=columns,
+            beats=[name for name in self.beats if name in modalities],
             window=self.window and replace(self.window, rates=rates or {}),
         )
 
@@ -267,6 +292,11 @@ class Sequences:
             for name, pace in self.paces.items()
         }
         return inputs | self.flat_inputs()
+
+    def to_list(self) -> list[np.ndarray]:
+        """Each sequence's (time, channels) values, or for a ranker's heartbeats its intervals."""
+        values = self.values[:, 0] if self.channels == LISTED_BEATS else self.values
+        return np.split(values, np.cumsum(self.lengths)[:-1])[: len(self)]
 
     def flat_inputs(self) -> dict[str, np.ndarray]:
         """The inputs that have no time axis."""
@@ -292,6 +322,8 @@ class Sequences:
         steps = f"{self.lengths.min()} to {self.lengths.max()}" if len(self) else "no"
         noun = "sequences" if self.window is None else "windows"
         facts = [f"{len(self):,} {noun} of {steps} steps", f"modalities {self.modalities}"]
+        if self.beats:
+            facts.append(f"heartbeats in {', '.join(self.beats)}")
         facts.append(f"{len(self.static_names)} static")
         if self.labels is not None:
             facts.append(f"labels {display.labels_text(self.labels)}")

@@ -53,7 +53,7 @@ class Track:
 
     def _copy(self, rows: int, targets: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         counts = np.minimum(self.counts, lengths)
-        out = np.empty((rows, self.width), np.float32)
+        out = np.empty((rows, self.width), self.values.dtype)
         if self.places is not None or counts.sum() < rows:
             out.fill(np.nan)
         if self.places is None:
@@ -102,6 +102,12 @@ class Track:
 
 def is_one_rate(rates: Rates | None) -> bool:
     return rates is None or len(set(rates.values())) == 1
+
+
+def grown_together(tracks: Mapping[str, Track]) -> dict[str, Track]:
+    """Windows that share a time axis, each as long as its longest modality."""
+    longest = np.max([track.lengths for track in tracks.values()], axis=0)
+    return {name: t.cropped(t.lengths - longest, longest) for name, t in tracks.items()}
 
 
 def shortened(

@@ -1,8 +1,9 @@
 """Cutting recordings into labelled sequences."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 import pandas as pd
 
@@ -41,7 +42,8 @@ def windows(
     min_coverage: float = MIN_COVERAGE,
     partial: bool = False,
     rates: Mapping[str, float] | None = None,
-    label_at: str | None = None,
+    label_at: Literal["end", "mean", "most"] | None = None,
+    beats: Sequence[str] | None = None,
 ) -> Sequences:
     """Cut recordings into windows. Each signal keeps its rate, and subjects become `groups`.
 
@@ -62,11 +64,31 @@ def windows(
         rates: average these signals in bins, so many to a second or unit of time.
         label_at: "end" or "mean", to say how a labelling signal is read; or "most", which lays
             windows from the recording's start and gives each the label that covers most of it.
+        beats: the signals that are heartbeats, in place of what the recordings say or show.
 
     `details["dropped"]` counts what each rule dropped.
+
+    Example:
+        >>> import zoo
+        >>> recordings, blocks = zoo.datasets.simulate_wrist(subjects=2, minutes=5)
+        >>> data = zoo.windows(recordings, "30s", labels=blocks, signals=["eda", "ibi"])
+        >>> data.rates, data.beats
+        ({'eda': 4.0, 'ibi': 4.0}, ['ibi'])
     """
-    request = Request(length, stride, horizon, min_coverage, partial, rates, label_at)
+    named = None if beats is None else listed(beats)
+    request = Request(length, stride, horizon, min_coverage, partial, rates, label_at, named)
     return cut_recordings(recordings, request, labels, signals)
+
+
+def _declared_beats(recordings: Sequence[Recording], names: Sequence[str]) -> list[str] | None:
+    declaring = [(r.beats, r.signals) for r in recordings if r.beats is not None]
+    if not declaring:
+        return None
+    beats = [name for name in names if any(name in own for own, _ in declaring)]
+    for name in beats:
+        if any(name in signals and name not in own for own, signals in declaring):
+            raise ValueError(f"The recordings' `beats` disagree on whether {name!r} is heartbeats.")
+    return beats
 
 
 def cut_recordings(
@@ -85,6 +107,8 @@ def cut_recordings(
         check_choice("signal", name, every)
     if not names:
         raise ValueError("There is no signal besides the label.")
+    if isinstance(how, Request) and how.beats is None:
+        how = replace(how, beats=_declared_beats(found, names))
     pool, label_signal = pool_recordings(found, names, needs_unit(how), label)
     given = label_signal if labels is None or isinstance(labels, str) else label_frame(labels)
     return Sequences.assemble(cut(pool, given, how)).replace(source=found[0].source)

@@ -6,7 +6,7 @@ from zoo.kernels.jit import kernel
 
 ONE_SEGMENT_BEATS = 499
 SHORTEST, LONGEST = 250, 2500  # plausible intervals, in ms
-NEIGHBOURS = 5
+NEIGHBOURS, TOLERANCE = 5, 0.25  # a normal beat is within this share of their median
 # Quantised beats often lie exactly on a limit. These keep them on one side, however they round.
 SLACK_MS, SLACK_SECONDS, SLACK_BINS = 1e-3, 2e-4, 2.3e-4
 LARGE_CHANGE = 50 + SLACK_MS

@@ -1,6 +1,6 @@
 """Format 2, frozen: its migration to format 3."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -44,13 +44,17 @@ _MIGRATIONS: dict[str, Callable[[Record], Record]] = {"window": _window, "schema
 
 def migrate(content: Any) -> Any:
     """Any content of a model file or a trial, with the records in it migrated."""
+    return migrate_records(content, _MIGRATIONS)
+
+
+def migrate_records(content: Any, migrations: Mapping[str, Callable[[Record], Record]]) -> Any:
     if isinstance(content, list):
-        return [migrate(item) for item in content]
+        return [migrate_records(item, migrations) for item in content]
     if not isinstance(content, dict):
         return content
-    content = {key: migrate(item) for key, item in content.items()}
+    content = {key: migrate_records(item, migrations) for key, item in content.items()}
     name = content.get("record")
-    return _MIGRATIONS[name](content) if isinstance(name, str) and name in _MIGRATIONS else content
+    return migrations[name](content) if isinstance(name, str) and name in migrations else content
 
 
 def as_stored(data: Sequences, fingerprint: object) -> Sequences:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from zoo.files import read_json, write_json
 from zoo.options import Options
-from zoo.storage import archive, format1
+from zoo.storage import archive, format1, format2
 
 # Formats 2 and 3 marked what came from format 1 with a protocol of its own.
 _PROTOCOLS = {"default of 0.1": "default", "paper of 0.1": "paper"}
@@ -47,8 +47,14 @@ def _member(old: Options) -> Options:
     return old | {"learner": learner | {"options": _options(model, learner["options"])}}
 
 
+def _without_beats(old: Options) -> Options:
+    """Heartbeats were averaged in steps like any other signal."""
+    return old | {"beats": []}
+
+
 def migrate_fitted(old: Options) -> Options:
     """What a model file or one split of a trial learnt."""
+    old = format2.migrate_records(old, {"window": _without_beats, "schema": _without_beats})
     return old | {"members": list(map(_member, old["members"]))} if "members" in old else old
 
 

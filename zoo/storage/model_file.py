@@ -24,6 +24,7 @@ from zoo.training.fitted_ranker import FittedRanker
 from zoo.training.network import Network
 from zoo.training.weights import named_weights, probe, restore_weights
 from zoo.transforms.gaps import GapFilling
+from zoo.transforms.heart_rhythm import HeartRhythm
 from zoo.transforms.preparation import Preparation
 from zoo.transforms.sample_inputs import SampleInputs
 from zoo.transforms.scaling import Scaler, Scaling, WindowScaling
@@ -46,6 +47,7 @@ RECORDS: dict[str, tuple[type, tuple[str, ...]]] = {
             "rates",
             "window",
             "ranges",
+            "beats",
         ),
     ),
     "window": (
@@ -65,6 +67,7 @@ RECORDS: dict[str, tuple[type, tuple[str, ...]]] = {
             "calendar",
             "whole",
             "unit",
+            "beats",
         ),
     ),
     "clock": (Clock, ("regular", "step", "jitter", "slack", "filled", "beat")),
@@ -72,6 +75,7 @@ RECORDS: dict[str, tuple[type, tuple[str, ...]]] = {
     "calibration": (Calibration, ("slope", "offsets", "loss")),
     "scaler": (Scaler, ("centre", "scale", "robust")),
     "preparation": (Preparation, ("transforms", "keeps_steps")),
+    "heart rhythm": (HeartRhythm, ("units", "segment")),
     "magnitudes": (Magnitudes, ("vectors",)),
     "window features": (WindowFeatures, ("segments", "trends", "kept")),
     "window scaling": (WindowScaling, ()),

@@ -53,13 +53,16 @@ class Transform:
         return channels
 
     def __call__(self, data: Sequences) -> Sequences:
-        def tracks_of(batch: Batch) -> dict[str, Track]:
+        def applied(batch: Batch) -> tuple[dict[str, Track], np.ndarray | None]:
             batch = self.apply(batch, ARRAYS)
-            return {name: _track_of(x, batch.lengths[name]) for name, x in batch.signals.items()}
+            tracks = {m: _track_of(x, batch.lengths[m]) for m, x in batch.signals.items()}
+            return tracks, batch.features
 
-        parts, order = in_blocks(data, tracks_of)
-        tracks = {name: joined([part[name] for part in parts])[order] for name in data.tracks}
-        return data.replace(tracks=tracks, channels=self.renamed(data.channels))
+        parts, order = in_blocks(data, applied)
+        tracks = {name: joined([own[name] for own, _ in parts])[order] for name in data.tracks}
+        tables = [table for _, table in parts if table is not None]
+        features = np.concatenate(tables)[order] if tables else data.features
+        return data.replace(tracks=tracks, channels=self.renamed(data.channels), features=features)
 
 
 def _track_of(x: np.ndarray, lengths: np.ndarray) -> Track:

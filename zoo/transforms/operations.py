@@ -102,6 +102,21 @@ class TensorOps(ABC):
         chosen = self.where(positions < 0, 0, self.minimum(positions, steps - 1)) + rows
         return self.take(self.reshape(x, (-1,)), chosen, axis=0)
 
+    def pick_steps(self, x: Tensor, positions: Tensor) -> Tensor:
+        """`pick`, with the same (batch, 1, count) positions for every channel."""
+        return self.pick(x, positions + np.zeros((1, x.shape[1], 1), np.int32))
+
+    def extreme(self, x: Tensor, sign: float) -> Tensor:
+        """Over time, the largest value for a `sign` of 1 and the least for -1; NaN if none."""
+        largest = self.max(self.where(self.isnan(x), -3e38, sign * x), axis=2, keepdims=True)
+        return self.where(largest > -3e38, sign * largest, NAN)
+
+    def quantiles(self, x: Tensor, shares: np.ndarray) -> Tensor:
+        """Over time, the nearest of the values that aren't NaN; NaN if there are none."""
+        count, ordered = self.count(x), self.sort(self.where(self.isnan(x), 3e38, x), axis=-1)
+        ranks = self.integers(shares * (count - 1) + 0.501)
+        return self.where(count > 0, self.pick(ordered, ranks), NAN)
+
     def _fourier(self, x: Tensor, frequencies: int, period: int) -> tuple[Tensor, Tensor]:
         """The sums of the last axis times cosines and times sines.
 

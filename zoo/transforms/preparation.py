@@ -8,6 +8,7 @@ import numpy as np
 from zoo.data.sequences import FEATURES, Sequences
 from zoo.transforms.base import Batch, Transform, joined
 from zoo.transforms.gaps import GapFilling
+from zoo.transforms.heart_rhythm import HeartRhythm
 from zoo.transforms.operations import TensorOps
 from zoo.transforms.scaling import Scaling, WindowScaling
 from zoo.transforms.steps import Magnitudes, Summaries
@@ -61,6 +62,10 @@ class Preparation:
             transforms.append(transform)
             sample = transform(sample)
 
+        earlier = np.zeros(0)
+        if data.beats:
+            add(rhythm := HeartRhythm.fit(sample, with_features=inputs.features != "none"))
+            earlier = rhythm.resolutions(sample)
         segments = dense_segments(sample) if inputs.features == "all" else {}
         dense = segments or inputs.front_end != "none" or inputs.reads == "signals"
         if dense and any((magnitudes := Magnitudes.fit(sample)).vectors.values()):
@@ -68,7 +73,7 @@ class Preparation:
         resolutions: dict[str, np.ndarray] = {}
         if inputs.features != "none":
             add(whole := WindowFeatures(segments, inputs.features == "all"))
-            resolutions[FEATURES] = whole.resolutions(sample)
+            resolutions[FEATURES] = np.r_[earlier, whole.resolutions(sample)]
             if whole.trends and sample.features is not None:
                 transforms[-1] = whole = whole.pruned(sample.features, resolutions[FEATURES])
                 sample = sample.replace(features=sample.features[:, whole.kept])
@@ -96,9 +101,7 @@ class Preparation:
         """`data` must already follow the schema."""
         for transform in self.transforms:
             data = transform(data)
-            if not self.keeps_steps and data.features is not None:
-                data = data.replace(tracks={})
-        return data
+        return data if self.keeps_steps else data.replace(tracks={})
 
     def in_blocks(self, data: Sequences) -> Sequences:
         """The same, without ever holding more than a block's intermediate values."""
@@ -114,6 +117,7 @@ class Preparation:
             tracks=tracks,
             channels=parts[0].channels,
             rates=parts[0].rates,
+            beats=[],
             static=np.concatenate([part.static for part in parts]),
             features=np.concatenate(tables) if tables else None,
         )

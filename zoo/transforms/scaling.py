@@ -84,6 +84,8 @@ class Scaler:
 
 @dataclass(frozen=True)
 class Scaling(Transform):
+    """Only the modalities that have a scaler go on."""
+
     signals: dict[str, Scaler]
     static: Scaler
     features: Scaler | None
@@ -100,17 +102,21 @@ class Scaling(Transform):
         return cls(signals, Scaler.fit(data.static, robust), whole)
 
     def apply(self, batch: Batch, xp: TensorOps) -> Batch:
-        batch = batch.each(
-            lambda m, x: xp.swapaxes(self.signals[m].apply(xp.swapaxes(x, 1, 2), xp), 1, 2)
-        )
+        signals = {
+            name: xp.swapaxes(scaler.apply(xp.swapaxes(batch.signals[name], 1, 2), xp), 1, 2)
+            for name, scaler in self.signals.items()
+        }
         static = (
             self.static.apply_filled(batch.static, xp) if len(self.static.centre) else batch.static
         )
         whole = self.features and self.features.apply_filled(batch.features, xp)
-        return replace(batch, static=static, features=whole)
+        return replace(batch, signals=signals, static=static, features=whole)
 
     def __call__(self, data: Sequences) -> Sequences:
-        tracks = {m: Track.of(self.signals[m](t.flat()), t.lengths) for m, t in data.tracks.items()}
+        tracks = {
+            name: Track.of(scaler(data.tracks[name].flat()), data.tracks[name].lengths)
+            for name, scaler in self.signals.items()
+        }
         whole = self.features and data.features is not None and self.features.filled(data.features)
         return data.replace(tracks=tracks, static=self.static.filled(data.static), features=whole)
 

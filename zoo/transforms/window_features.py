@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
+from zoo.data import ragged
 from zoo.data.sequences import Sequences
 from zoo.kernels import features
 from zoo.transforms.base import Batch, Transform, in_blocks
@@ -15,14 +17,10 @@ from zoo.transforms.resolution import Resolution
 _PERCENTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.95], np.float32)
 _BANDS, _TILTS = 8, (0, 1, 2)
 _LEAST_DENSE_STEPS, _LONGEST_SEGMENT = 16, 2048
+_NO_HOLES, _MOST_HOLES, _LEAST_STEPS_BESIDE_HOLES = 0.05, 0.35, 24
 _TINY = 1e-12
 _SYMMETRIC = 2e-6  # the skew that rounding alone can give to a straight line
 _RATIO_RESOLUTION, _CYCLES_RESOLUTION = 3e-3, 0.02  # of a pure number; of the cycles in a segment
-
-
-def _extreme(x: Tensor, sign: float, xp: TensorOps) -> Tensor:
-    largest = xp.max(xp.where(xp.isnan(x), -3e38, sign * x), axis=2, keepdims=True)
-    return xp.where(largest > -3e38, sign * largest, NAN)
 
 
 def summaries(x: Tensor, xp: TensorOps) -> list[Tensor]:
@@ -31,7 +29,7 @@ def summaries(x: Tensor, xp: TensorOps) -> list[Tensor]:
     number, count = xp.cumsum(seen, axis=2) * seen, xp.sum(seen, axis=2, keepdims=True)
     first, last = (xp.mean_of(xp.where(xp.equal(number, n), x, NAN), 2) for n in (1.0, count))
     deviation = xp.sqrt(xp.mean_of(xp.centred(x, 2) ** 2, 2))
-    return [mean, _extreme(x, -1.0, xp), _extreme(x, 1.0, xp), deviation, first, last, count]
+    return [mean, xp.extreme(x, -1.0), xp.extreme(x, 1.0), deviation, first, last, count]
 
 
 def _trends(x: Tensor, lengths: Tensor, basic: list[Tensor], xp: TensorOps) -> list[Tensor]:
@@ -40,7 +38,7 @@ def _trends(x: Tensor, lengths: Tensor, basic: list[Tensor], xp: TensorOps) -> l
     steps = xp.where(xp.isnan(x), NAN, xp.floats(xp.steps(x)))
     moved, centred = xp.centred(steps, 2), xp.centred(x, 2)
     slope = xp.mean_of(moved * centred, 2) / xp.maximum(xp.mean_of(moved**2, 2), _TINY)
-    wait = xp.floats(lengths) - xp.where(count > 0, 1 + _extreme(steps, 1.0, xp), 0.0)
+    wait = xp.floats(lengths) - xp.where(count > 0, 1 + xp.extreme(steps, 1.0), 0.0)
     is_late = xp.steps(x) >= lengths // 2
     late, recent = xp.where(is_late, x, NAN), xp.where(xp.steps(x) >= 3 * lengths // 4, x, NAN)
     early_mean, late_mean = xp.mean_of(xp.where(is_late, NAN, x), 2), xp.mean_of(late, 2)
@@ -49,7 +47,7 @@ def _trends(x: Tensor, lengths: Tensor, basic: list[Tensor], xp: TensorOps) -> l
     return [
         *(xp.where(count > 1, value, NAN) for value in (last - first, slope)),
         *(wait, early_mean, late_mean, rise),
-        *(_extreme(late, -1.0, xp), _extreme(late, 1.0, xp), xp.mean_of(recent, 2)),
+        *(xp.extreme(late, -1.0), xp.extreme(late, 1.0), xp.mean_of(recent, 2)),
         xp.sum(xp.floats(xp.logical_not(xp.isnan(recent))), axis=2, keepdims=True),
     ]
 
@@ -110,15 +108,11 @@ def _spectral(z: Tensor, segment: int, xp: TensorOps) -> list[Tensor]:
 def dense_features(x: Tensor, segment: int, xp: TensorOps) -> Tensor:
     """(batch, channels, features) of distribution, roughness, spectrum and rhythm."""
     x = xp.concatenate([x, x[..., :1] * NAN], axis=2)  # so that even one step has a difference
-    mean, missing = xp.mean_of(x, 2), xp.isnan(x)
-    count = xp.total(xp.floats(xp.logical_not(missing)))
-    centred = xp.centred(x, 2)
+    mean, centred = xp.mean_of(x, 2), xp.centred(x, 2)
     spread = xp.sqrt(xp.mean_of(centred**2, 2))
     varies = spread > 1e-5 * xp.abs(mean)  # by more than rounding
     z = xp.where(varies, centred / xp.maximum(spread, _TINY), NAN)
-    ordered = xp.sort(xp.where(missing, 3e38, x), axis=-1)
-    ranks = xp.integers(_PERCENTILES * (count - 1) + 0.501)
-    percentiles = xp.where(count > 0, xp.pick(ordered, ranks), NAN)
+    percentiles = xp.quantiles(x, _PERCENTILES)
     changes, squares = x[..., 1:] - x[..., :-1], z * z
     roughness, energy = xp.mean_of(xp.abs(changes), 2), xp.mean_of(changes * changes, 2)
     skew = xp.mean_of(squares * z, 2)
@@ -150,18 +144,23 @@ def summary_resolutions(own: Resolution, names: Sequence[str]) -> np.ndarray:
 
 
 def dense_segments(data: Sequences) -> dict[str, int]:
-    """For each modality that is long and nearly complete, the length that its spectrum has."""
+    """For each modality that is long and has few holes, the length that its spectrum has."""
     segments = {}
     for name, track in data[:: len(data) // 500 + 1].tracks.items():
         length = int(np.median(track.lengths))
-        if length >= _LEAST_DENSE_STEPS and np.isnan(track.flat()).mean() < 0.05:
+        if length < _LEAST_DENSE_STEPS:
+            continue
+        missing = np.isnan(track.flat()).mean(axis=1)
+        holes = np.median(pd.Series(missing).groupby(ragged.owners(track.lengths)).mean())
+        enough = holes < _MOST_HOLES and (1 - holes) * length >= _LEAST_STEPS_BESIDE_HOLES
+        if enough or missing.mean() < _NO_HOLES:
             segments[name] = min(length, _LONGEST_SEGMENT)
     return segments
 
 
 @dataclass(frozen=True)
 class WindowFeatures(Transform):
-    """Sets `features`. `trends=False` leaves the seven plain summaries of each channel."""
+    """Adds to `features`. `trends=False` leaves the seven plain summaries of each channel."""
 
     segments: dict[str, int]
     trends: bool
@@ -184,9 +183,9 @@ class WindowFeatures(Transform):
     def _dense(self, batch: Batch, xp: TensorOps) -> list[Tensor]:
         return [dense_features(batch.signals[m], size, xp) for m, size in self.segments.items()]
 
-    def _table(self, parts: list[Tensor], xp: TensorOps) -> Tensor:
+    def _table(self, earlier: Tensor | None, parts: list[Tensor], xp: TensorOps) -> Tensor:
         rows = [xp.reshape(xp.floats(part), (-1, part.shape[1] * part.shape[2])) for part in parts]
-        table = xp.concatenate(rows, axis=1)
+        table = xp.concatenate(rows if earlier is None else [earlier, *rows], axis=1)
         return table if self.kept is None else xp.take(table, self.kept, axis=1)
 
     def apply(self, batch: Batch, xp: TensorOps) -> Batch:
@@ -196,7 +195,8 @@ class WindowFeatures(Transform):
             parts.append(xp.concatenate(basic, axis=2))
             if self.trends:
                 parts.append(xp.concatenate(_trends(x, batch.lengths[name], basic, xp), axis=2))
-        return replace(batch, features=self._table(parts + self._dense(batch, xp), xp))
+        parts += self._dense(batch, xp)
+        return replace(batch, features=self._table(batch.features, parts, xp))
 
     def __call__(self, data: Sequences) -> Sequences:
         """Kernels do the summaries and trends, as clinical windows need so many."""
@@ -209,4 +209,4 @@ class WindowFeatures(Transform):
             dense = data.replace(tracks={name: data.tracks[name] for name in self.segments})
             blocks, order = in_blocks(dense, lambda batch: self._dense(batch, ARRAYS))
             parts += [np.concatenate(part)[order] for part in zip(*blocks, strict=True)]
-        return data.replace(features=self._table(parts, ARRAYS))
+        return data.replace(features=self._table(data.features, parts, ARRAYS))

@@ -201,7 +201,12 @@ def _beats(gaps: np.ndarray, values: np.ndarray) -> Clock | None:
         for own in (lengths[1:], lengths[:-1])
     ):
         return None
-    return Clock(False, _usual_gap(gaps), *_jitter_and_slack(gaps, lengths), beat=float(beat))
+    return clock_of_beats(gaps, values, float(beat))
+
+
+def clock_of_beats(gaps: np.ndarray, values: np.ndarray, beat: float) -> Clock:
+    jitter, slack = _jitter_and_slack(gaps, (values * beat).clip(1e-9))
+    return Clock(regular=False, step=_usual_gap(gaps), jitter=jitter, slack=slack, beat=beat)
 
 
 def _usual_gap(gaps: np.ndarray) -> float:

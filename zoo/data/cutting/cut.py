@@ -19,7 +19,7 @@ from zoo.data.cutting.planning import (
 from zoo.data.cutting.signals import Pool, Signal
 from zoo.data.cutting.window import EDGE, Window
 from zoo.data.parts import Parts
-from zoo.data.tracks import Track, is_one_rate
+from zoo.data.tracks import Track, grown_together, is_one_rate
 from zoo.kernels.clocks import JITTER, PLACE, SLACK, STEP
 from zoo.kernels.windows import filled_steps
 
@@ -96,11 +96,11 @@ def cut_at(laying: Laying, ends: Ends) -> Parts:
     coverage = np.any([track.counts > 0 for track in tracks.values()], axis=0).astype(float)
     for name in tracks.keys() & window.steady:
         coverage = np.minimum(coverage, _coverage(laying, name, tracks[name], ends))
-    if is_one_rate(window.rates):  # they share a time axis, so they grow together
-        longest = np.max([track.lengths for track in tracks.values()], axis=0)
-        tracks = {name: t.cropped(t.lengths - longest, longest) for name, t in tracks.items()}
+    if is_one_rate(window.rates):
+        tracks = grown_together(tracks)
     parts = Parts(tracks, {}, rates=window.rates, coverage=coverage, recordings=pool.names[owners])
     parts.window = replace(window, unit=pool.timeline.unit or 1.0)
+    parts.beats = [name for name in window.beats if name in tracks]
     parts.groups = parts.ids = pool.subjects[owners]
     for name in tracks:
         parts.channels[name] = pool.signals[name].columns.names

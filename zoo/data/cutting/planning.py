@@ -1,12 +1,13 @@
 """Each signal's rate in a window, chosen from the training recordings and checked on new ones."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from zoo.data.cutting.clocks import SAME_RATE, Clock
+from zoo.data.cutting.heartbeats import beat_rates, check_are_beats, check_units, declared_clock
 from zoo.data.cutting.labels import Labels, how_to_read
 from zoo.data.cutting.placing import Placed, other_clocks
 from zoo.data.cutting.signals import Pool
@@ -33,6 +34,7 @@ class Request:
     partial: bool = False
     rates: Mapping[str, float] | None = None
     label_at: str | None = None
+    beats: Sequence[str] | None = None
 
 
 def needs_unit(how: Request | Window) -> bool:
@@ -56,10 +58,13 @@ def _is_skipping(pool: Pool, name: str, row: int) -> bool:
     return bool(np.diff(signal.bounds)[owner] > np.diff(readings.bounds)[owner])
 
 
-def one_clock(pool: Pool, name: str, advice: str | None) -> Clock:
+def one_clock(pool: Pool, name: str, advice: str | None, beats: Sequence[str] | None) -> Clock:
     """The signal's clock. A rate that changes is an error with `advice`, or else irregular."""
     signal = pool.signals[name].readings
-    clock = signal.clock(pool.timeline)
+    clock = signal.clock(pool.timeline, may_beat=beats is None or name in beats)
+    if beats and name in beats:
+        check_are_beats(name, signal.columns.values)
+        return clock if clock.beat else declared_clock(pool, name)
     if clock.beat or not clock.step:
         return clock
     others = other_clocks(signal, clock if clock.regular else Clock(False, 0), pool.timeline)
@@ -90,6 +95,8 @@ def like_training(pool: Pool, labels: Labels, window: Window) -> Window:
     """A model's window, for recordings that must suit it and labels of perhaps another form."""
     if window.clock != pool.timeline.clock:
         raise ValueError("The model's windows were cut by plain numbers, but these times aren't.")
+    for name in window.rates.keys() & window.beats:
+        check_units(pool, name, window.clocks[name])
     # A faster signal is averaged down, but a slower one would leave every window part empty.
     for name in [n for n in window.rates if n in window.steady and window.clocks[n].regular]:
         step = max(window.clocks[name].step, 1 / window.rates[name])
@@ -129,7 +136,7 @@ def _irregular_rate(clock: Clock, slowest: float | None, length: float) -> float
     return max(1, int(float(f"{length / clock.step:.2g}"))) / length if clock.step else 1 / length
 
 
-def _choose_rates(window: Window, given: Mapping[str, float]) -> dict[str, float]:
+def choose_rates(window: Window, given: Mapping[str, float]) -> dict[str, float]:
     regular = {name: 1 / clock.step for name, clock in window.clocks.items() if clock.regular}
     rates = regular | dict(given)
     for name in regular.keys() - given.keys():  # sensors that differ by a drift share a clock
@@ -173,11 +180,27 @@ def plan_window(pool: Pool, labels: Labels, request: Request) -> Window:
         check_choice("signal", name, pool.signals)
         if not 0 < rate < np.inf:
             raise ValueError(f"`rates` must be positive; got {dict(given)}.")
+    for name in request.beats or ():
+        check_choice("signal", name, pool.signals)
+        if name in given:
+            raise ValueError(f"{name!r} can't be both read as `beats` and averaged at a rate.")
     clocks = {
-        name: one_clock(pool, name, None if name in given else _GIVE_A_RATE)
+        name: one_clock(pool, name, None if name in given else _GIVE_A_RATE, request.beats)
         for name in pool.signals
     }
-    window = Window(0, 0, pool.timeline.clock, {}, clocks, [], partial=request.partial)
+    beats = beat_rates(pool, clocks, binned=list(given))
+    for name in beats:
+        check_units(pool, name, clocks[name])
+    window = Window(
+        length=0,
+        stride=0,
+        clock=pool.timeline.clock,
+        rates={},
+        clocks=clocks,
+        steady=[],
+        partial=request.partial,
+        beats=list(beats),
+    )
     stride = request.length if request.stride is None else request.stride
     for span, size in (
         ("length", request.length),
@@ -185,7 +208,9 @@ def plan_window(pool: Pool, labels: Labels, request: Request) -> Window:
         ("horizon", request.horizon),
     ):
         window = window.with_span(span, size, pool.timeline)
-    window = replace(window, rates=_choose_rates(window, given), min_coverage=request.min_coverage)
+    window = replace(
+        window, rates=choose_rates(window, given) | beats, min_coverage=request.min_coverage
+    )
     check_limit("steps in a sequence", max(map(window.size, clocks)), "Use a shorter window.")
     dated = window.clock and all(
         (abs(rate * DAY - 1) < 1e-9 or is_whole(1 / rate, MONTH))

@@ -69,7 +69,9 @@ class Signal:
             return self
         return replace(self, times=timeline.position(self.times, self.owners, step))
 
-    def clock(self, timeline: Timeline, rows: np.ndarray | None = None) -> Clock:
+    def clock(
+        self, timeline: Timeline, rows: np.ndarray | None = None, may_beat: bool = True
+    ) -> Clock:
         """Of these rows, or of stretches from all over the signal."""
         if rows is None:
             starts = np.linspace(0, max(0, len(self.times) - _SAMPLE_ROWS), _SAMPLES, dtype=int)
@@ -87,7 +89,7 @@ class Signal:
         tied = rows[gaps == 0]
         if len(tied) and pd.DataFrame(values[tied]).equals(pd.DataFrame(values[tied - 1])):
             rows, gaps = rows[gaps > 0], gaps[gaps > 0]  # rows that were saved twice
-        single = values.shape[1] == 1 and values.dtype.kind == "f" and len(rows)
+        single = may_beat and values.shape[1] == 1 and values.dtype.kind == "f" and len(rows)
         return clock_of(gaps, values[rows, 0].astype(float) if single else None, timeline.clock)
 
 

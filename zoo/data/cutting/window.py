@@ -32,6 +32,7 @@ class Window:
     # If not, as in format 2, a window goes by its stamps, never grows, and loses its empty edges.
     whole: bool = True
     unit: float = 1.0  # the length that 1 stands for in the windows' `ends`, if they are numbers
+    beats: list[str] = field(default_factory=list)  # the signals that are read beat by beat
 
     @property
     def slack(self) -> float:
