@@ -23,8 +23,7 @@ def lightgbm(train, test, regresses):
         common = train.labels == np.median(train.labels)
         weights = np.where(common, 3.0 * (np.arange(len(train)) % 3 == 0), 1)
     train, weights = train[weights > 0], weights[weights > 0]
-    inputs = Inputs("features", "robust", "mean", "none", "none", {}, False, "all")
-    preparation, prepared = Preparation.fit(train, inputs)
+    preparation, prepared = Preparation.fit(train, Inputs(reads="features"))
     settings = {"n_estimators": 800, "learning_rate": 0.02, "num_leaves": 12, "extra_trees": True}
     settings |= {"colsample_bytree": 0.15, "random_state": 0, "verbose": -1}
     settings |= {"min_child_samples": int(np.clip(len(train) // 200, 5, 500))}

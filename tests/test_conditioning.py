@@ -11,15 +11,15 @@ from hypothesis import strategies as st
 import zoo
 from benchmarks import tasks
 from tests.helpers import quick
-from zoo.data.samples import UNITS, read_samples
+from zoo.data.intervals import UNITS
+from zoo.data.samples import read_samples
 from zoo.engine.tensors import TENSORS
-from zoo.storage.export.graphs import RankerGraph, SequenceGraph
+from zoo.storage.export.examples import examples
+from zoo.storage.export.function import ExportedFunction
 from zoo.storage.export.run_exported import run
 from zoo.transforms.base import batch_of
 from zoo.transforms.operations import ARRAYS
 from zoo.transforms.preparation import Inputs, Preparation
-from zoo.transforms.sample_inputs import SampleInputs
-from zoo.transforms.sample_tensors import prepare_samples
 from zoo.transforms.scaling import Scaler
 from zoo.transforms.steps import Magnitudes
 
@@ -68,6 +68,11 @@ def awkward(seed, count=40, ragged=True, gaps=True):
     return zoo.Sequences(modalities, labels=np.arange(count) % 2)
 
 
+def on_tensors(ranker, samples):
+    given = {"samples": keras.ops.convert_to_tensor(samples, "float32")}
+    return ExportedFunction(ranker.fitted_).prepared(given)
+
+
 def prepared_alone(preparation, data):
     return [preparation(data[row : row + 1]) for row in range(len(data))]
 
@@ -101,21 +106,24 @@ def test_awkward_beats_are_prepared_alike_on_tensors(kind, seed, unit, recurrent
     rng, beat = np.random.default_rng(seed), np.arange(60)
     rr = np.array([BEATS[kind](beat, rng) for _ in range(30)]) / UNITS[unit]
     rr[beat >= rng.integers(20, 61, (len(rr), 1))] = np.nan
-    inputs, windows = SampleInputs.fit(
-        read_samples(rr, "rr", unit), unit, recurrent, clean=True, window=60, robust=True
-    )
-    found, _ = prepare_samples(keras.ops.convert_to_tensor(rr, "float32"), inputs, TENSORS)
-    expected = windows.inputs.to_array(60) if recurrent else windows.inputs.values
+    pairs = zoo.Pairs(rr[:15], rr[15:], unit=unit)
+    ranker = zoo.Ranker("esn" if recurrent else "elm", units=2, window=60, ridge=1.0).fit(pairs)
+    expected = ranker.fitted_.members[0].preparation(read_samples(rr, "rr", unit))
+    found = on_tensors(ranker, rr)
+    if recurrent:
+        found, expected = np.swapaxes(found.signals["rr"], 1, 2), expected.inputs(60)["rr"]
+    else:
+        found, expected = found.features, expected.features
     np.testing.assert_allclose(found, expected, atol=SCALED_TOLERANCE)
 
 
-def test_a_rankers_summaries_of_awkward_signals_are_alike_on_tensors():
+def test_a_rankers_features_of_awkward_signals_are_alike_on_tensors():
     x = awkward(0, ragged=False, gaps=False).inputs()["signals"]
-    inputs, windows = SampleInputs.fit(
-        read_samples(x, "sequences", "ms"), "ms", False, clean=False, window=None, robust=True
+    ranker = zoo.Ranker("elm", units=2).fit(zoo.Pairs(x, x[::-1], kind="sequences"))
+    expected = ranker.fitted_.members[0].preparation(read_samples(x, "sequences"))
+    np.testing.assert_allclose(
+        on_tensors(ranker, x).features, expected.features, atol=SCALED_TOLERANCE
     )
-    found, _ = prepare_samples(keras.ops.convert_to_tensor(x), inputs, TENSORS)
-    np.testing.assert_allclose(found, windows.inputs.values, atol=SCALED_TOLERANCE)
 
 
 @given(SEEDS, st.integers(1, 3000))
@@ -168,8 +176,9 @@ def test_a_network_on_awkward_signals(tmp_path):
 
 def test_the_exports_check_includes_awkward_inputs(fitted, breathing):
     ranker = quick("elm", zoo.Ranker, units=4).fit(breathing)
-    for graph in (SequenceGraph(fitted.fitted_), RankerGraph(ranker.fitted_)):
-        inputs, expected, _ = graph.examples(12, 40)
+    for model in (fitted.fitted_, ranker.fitted_):
+        inputs, data = examples(ExportedFunction(model), 40)
+        expected = model.predict(data)
         constant, linear, quantised, tied = next(iter(inputs.values())).reshape(12, 40, -1)[-4:]
         assert [len(np.unique(x[:, 0])) for x in (constant, quantised, tied)] == [1, 5, 2]
         assert np.corrcoef(linear[:, 0], np.arange(40))[0, 1] == pytest.approx(1)

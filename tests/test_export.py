@@ -91,8 +91,8 @@ def test_rankers(model, kind, name, breathing, tmp_path):
     first, second = np.random.default_rng(0).normal(size=(2, *shape))
     pairs = breathing if kind == "rr" else zoo.Pairs(first + 1, second, kind=kind)
     ranker, new = quick(model, zoo.Ranker, units=20).fit(pairs), pairs.recordings[np.arange(9)]
-    given = new.to_array().astype(np.float32)
-    given = given[..., 0] if kind == "rr" else given
+    (given,) = new.inputs().values()
+    given = {"rr": given[..., 0], "features": given[:, 0], "sequences": given}[kind].astype("f")
     ranker.export(tmp_path / name, steps=None if kind == "features" else given.shape[1])
     (key,) = zoo.describe_export(tmp_path / name)["inputs"]
     answer = run(KINDS[name], str(tmp_path / name), {key: given})

@@ -111,10 +111,10 @@ def test_every_ranker_learns_reloads_and_flips(model, architecture, breathing, t
 )
 def test_the_kernel_scores_as_the_keras_model_does(options, breathing):
     ranker = quick(**options).fit(breathing)
-    windows = ranker.inputs_(breathing.recordings)
-    expected = windows.mean(
-        keras.ops.convert_to_numpy(ranker.model_.scorer(windows.inputs.to_array()))[:, 0]
-    )
+    prepared = ranker.fitted_.members[0].preparation(breathing.recordings.renumbered())
+    inputs = prepared.inputs()["rr"] if prepared.features is None else prepared.features
+    pieces = keras.ops.convert_to_numpy(ranker.model_.scorer(inputs))[:, 0]
+    expected = pd.Series(pieces).groupby(prepared.rows).mean()
     np.testing.assert_allclose(ranker.score_samples(breathing), expected, rtol=1e-3, atol=1e-4)
 
 

@@ -126,7 +126,7 @@ def test_the_first_releases_defaults_become_ordinary_options(tmp_path, monkeypat
 
     path = rewritten(STORED / "format-3" / "gbdt.zoo", tmp_path / "a.zoo", resaved, monkeypatch)
     params = zoo.load(path).fit(table()).given_params()
-    assert (params["protocol"], params["leaves"], params["epochs"]) == ("paper", 15, None)
+    assert (params["protocol"], params["leaves"], "epochs" in params) == ("paper", 15, False)
 
 
 @pytest.mark.parametrize("version", SEARCH)

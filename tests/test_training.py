@@ -14,8 +14,8 @@ from zoo.models import registry
 from zoo.models.baseline import Examples
 from zoo.training import sampling
 from zoo.training.batches import prediction_rows, training_batches, training_rows
-from zoo.training.settings import Settings
-from zoo.training.trainer import Run, Schedule, train
+from zoo.training.settings import Run, Settings
+from zoo.training.trainer import Schedule, train
 
 
 class Counter:

@@ -5,7 +5,6 @@ import time
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 from sklearn.base import clone
@@ -27,8 +26,8 @@ from zoo.training.choices import is_dense
 from zoo.training.fitted import Fitted
 from zoo.training.fitting import errors_from
 from zoo.training.network import Network
+from zoo.training.settings import Run
 from zoo.training.teaching import teach
-from zoo.training.trainer import Run
 
 _WORTH_TEACHING = 0.03  # the blend's gain, as a share of what the best trial's score lacks of 1
 _TRIAL_ROUNDS, _FINAL_ROUNDS, _ROUNDS_IN_TIME = 6, 10, 60
@@ -98,9 +97,9 @@ class Blender:
     @cached_property
     def _fits(self) -> list[list[Fitted]]:
         """For each part, its model of each split."""
-        fits = [list(map(fitted_from, self.outcomes[label].fits)) for label in self.weights]
         return [
-            [converted(fit, self.task) for fit in part if isinstance(fit, Fitted)] for part in fits
+            [converted(fitted_from(fit), self.task) for fit in self.outcomes[label].fits]
+            for label in self.weights
         ]
 
     def _mixed(self, splits: slice) -> Fitted:
@@ -133,10 +132,10 @@ class Blender:
         if (self.blend.validation_score_ or 0) - alone < _WORTH_TEACHING * (1 - alone):
             return None
         start, timed = fitted_from(best.fits[0]), math.isfinite(deadline)
-        if not isinstance(start, Fitted) or len(start.members) > 1:
+        if len(start.members) > 1:
             return None
         (member,), recipe, seed = start.members, self.winner.recipe(), self.winner.seed
-        student = cast(Network, member.learner)
+        student = member.learner_as(Network)
         teachers = [self._mixed(slice(n, n + 1)) for n in range(len(self.job.splits))]
 
         def lessons(

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Unpack, cast
 
 from keras_tuner import HyperParameters
 from keras_tuner.engine.trial import Trial
@@ -23,29 +23,19 @@ from tuning.stopping import Deadline
 from tuning.trials import Job, label_of
 from tuning.tuner import JobOracle
 from tuning.workers import is_worker, resumed_tuner, run_workers, work_for_chief
-from zoo import Pairs, Sequences, load
+from zoo import Classifier, Pairs, Sequences, load
 from zoo.data.sequences import as_sequences
 from zoo.errors import check_count
 from zoo.estimators.choice import Estimator, estimator_kind
+from zoo.estimators.keywords import SearchOptions
 from zoo.estimators.sequence_estimator import SequenceEstimator
 from zoo.files import PathLike, read_json, write_json
-from zoo.options import Options
+from zoo.keywords import lists_options
+from zoo.options import Options, check_known, parameters_of
 from zoo.storage.folders import WorkFolder
 from zoo.tasks.folds import Split
 from zoo.tasks.splitting import Folds, make_folds, split_digest, validation_split
 
-SEARCH_OPTIONS = (
-    "directory",
-    "hyperparameters",
-    "validation",
-    "folds",
-    "seeds",
-    "workers",
-    "seconds",
-    "task",
-    "stop_early",
-    "teach",
-)
 _USUAL_TRIALS, _TRIALS_IN_TIME, _BLENDED_TRIALS = 12, 40, 4
 _SMALL, _VALIDATION = 10_000, 0.2  # up to so many rows, trials are scored on folds
 # Of `seconds`: when baselines may last start, trials end, and everything must stop.
@@ -67,9 +57,7 @@ def _splits(
     folds: Folds | None,
     seed: int | None,
 ) -> list[Split]:
-    strata = None
-    if isinstance(estimator, SequenceEstimator) and isinstance(data, Sequences):
-        strata = estimator.task_for(data).strata(data.labels)
+    strata = estimator.task_for(data).strata(data.labels)
     if folds is not None:
         splits = make_folds(data, strata, folds, seed)
         if strata is not None and any(len(set(strata[test])) < 2 for _, test in splits):
@@ -139,7 +127,7 @@ class _Clock:
 def _estimator(data: Sequences | Pairs, task: str | None, params: Options) -> Estimator:
     """Quiet, and with one positive class for all the splits."""
     estimator = estimator_kind(data, task)(verbose=False, **params)
-    if isinstance(estimator, SequenceEstimator) and estimator.takes("positive"):
+    if isinstance(estimator, Classifier):
         target = estimator.task_for(as_sequences(data))
         estimator.set_params(positive=getattr(target, "positive_class", None))
     return estimator
@@ -161,7 +149,7 @@ def _fit_best(
     if teacher and (student := teacher().taught(deadline)) is not None:
         return cast(Estimator, student), True
     best: Any = job.configured(winner).set_params(verbose=job.verbose)
-    best.fit(job.data, callbacks=[Deadline(deadline)] if best.takes("epochs") else None)
+    best.fit(job.data, callbacks=[Deadline(deadline)] if best.recipe().descends else None)
     return best, False
 
 
@@ -201,6 +189,7 @@ def _result(
     return SearchResult(best, trials_frame(oracle), scores, taught, make_blend)
 
 
+@lists_options
 def search(
     data: Sequences | Pairs,
     directory: PathLike | None = None,
@@ -219,13 +208,14 @@ def search(
     teach: bool = True,
     workers: int = 1,
     verbose: bool = True,
-    **options: Any,
+    **options: Unpack[SearchOptions],
 ) -> SearchResult:
     """Tune a model on `Sequences` or `Pairs`.
 
     Trials are ranked by ROC AUC, by the share of the absolute error removed, or by pair accuracy.
 
     Args:
+        data: what to tune on.
         directory: keeps the trials, so that the same call resumes. None keeps nothing.
         model: by default "xlstm", or "esn" for pairs.
         task: "classification" or "regression". By default, labels with fractions mean regression.
@@ -240,7 +230,15 @@ def search(
         stop_early: end trials that are clearly behind the best.
         teach: let the blend teach the best trial's network, if that makes it better.
         workers: processes that run trials side by side.
+        seed: of the splits, the oracle and the models.
+        verbose: whether to report each trial.
         **options: fixed options of the estimator, which are then not searched.
+
+    Example:
+        >>> import tuning, zoo
+        >>> data = zoo.datasets.simulate_weight_goals(100)
+        >>> len(tuning.search(data, model="linear", max_trials=2, verbose=False).trials)
+        2
     """
     if seconds is not None and not seconds > 0:
         raise ValueError(f"`seconds` must be positive; got {seconds}.")
@@ -252,18 +250,20 @@ def search(
     for name, count in (("max_trials", max_trials), ("seeds", seeds), ("workers", workers)):
         check_count(name, count)
     extra = as_hyperparameters(hyperparameters)
-    if budget is not None:
-        options["budget"] = budget
-    check_conflicts(extra, options)
+    fixed: Options = {**options} if budget is None else {**options, "budget": budget}
+    check_conflicts(extra, fixed)
 
     folder = WorkFolder(directory, "search")
     folder.check_seed(seed)
     data = folder.data(data if isinstance(data, Pairs) else as_sequences(data))
-    given = options | {"model": model or estimator_kind(data, task)().model, "seed": seed}
+    given = fixed | {"model": model or estimator_kind(data, task)().model, "seed": seed}
     given |= {"validation": validation, "stop_early": stop_early, "teach": teach}
     params = dict(folder.params(given, [hp.name for hp in extra.space]))
     validation, stop_early, teach = map(params.pop, ("validation", "stop_early", "teach"))
     estimator = _estimator(data, task, params)
+    if not estimator.spec.open_ended:
+        known = [*parameters_of(search), *estimator.get_params(), *estimator.spec.option_names]
+        check_known(estimator.model, fixed, list(dict.fromkeys(known)))
     check_search(clone(estimator).set_params(**as_options(extra.values)), data)
     splits = _splits(estimator, data, validation, folds, seed)
     teach = teach and estimator.spec.kind == "network" and estimator.protocol == "default"

@@ -15,14 +15,14 @@ from zoo.models.allocation import CROSS_TYPES
 from zoo.models.spec import Space
 from zoo.options import Options
 from zoo.training.choices import is_dense
-from zoo.training.fitted_ranker import weight_count
+from zoo.training.ranking import fits_budget, input_width, prepare_pairs
 
 Choices: TypeAlias = (
     HyperParameters | Callable[[HyperParameters], object] | Mapping[str, Sequence[object]] | None
 )
 # KerasTuner's choices, files and messages hold only numbers or text, and one kind in each choice.
 _LITERAL = "literal:"
-_SHAPING = ("front_end", "front_steps", "features", "gaps", "budget", "pooling", "skip")
+_SHAPING = ("front_end", "front_steps", "features", "gaps", "budget", "pooling", "skip", "relative")
 # The first value of each is the default's, and each lead is tried before the search narrows.
 _DENSE: dict[str, list[object]] = {
     "front_end": ["summaries", "convolution"],
@@ -122,7 +122,7 @@ class EstimatorSpace:
         self.data = data
         self.hp = extra.copy()
         self.spec = estimator.spec
-        self._known: dict[str, int] = {}  # the width of a ranker's inputs
+        self._widths: dict[str, int] = {}  # of a ranker's inputs
         self._built: dict[str, Options | None] = {}
         self._architectures: dict[tuple[str, float, str], Hashable] = {}
         fixed = estimator.given_options()
@@ -194,11 +194,11 @@ class EstimatorSpace:
         options = as_options(values)
         if isinstance(self.estimator, Ranker) and isinstance(self.data, Pairs):
             recipe = clone(self.estimator).set_params(**options).recipe()
-            if "width" not in self._known:
-                self._known["width"] = self.estimator.input_width(self.data)
-            sized = recipe.options.get("budget") and recipe.options.get("units")
-            if sized and weight_count(recipe, self._known["width"]) > recipe.options["budget"]:
-                return None
+            if recipe.options.get("budget"):
+                if (key := repr([options.get(name) for name in _SHAPING])) not in self._widths:
+                    self._widths[key] = input_width(prepare_pairs(recipe, self.data)[1])
+                if not fits_budget(recipe, self._widths[key]):
+                    return None
         elif self.spec.takes("shapes"):
             k, cross = (options.pop("k"), options.pop("cross")) if self.spec.plan else (0, "")
             architecture = self._architecture(

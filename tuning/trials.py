@@ -20,7 +20,6 @@ from zoo.estimators.choice import Estimator
 from zoo.kernels.threads import in_order
 from zoo.storage.model_file import Content, fitted_content
 from zoo.tasks.folds import Split
-from zoo.tasks.scores import pair_accuracy
 
 _BEHIND = 0.03  # of what the leader's score lacks of 1
 
@@ -78,19 +77,14 @@ class Job:
             stoppers.append(Hopeless(leader.curves[number]))
         for offset in reversed(range(self.seeds)):  # the last is the one that is kept
             model = clone(estimator).set_params(seed=(estimator.seed or 0) + offset)
-            if model.takes("intervals"):
-                model.set_params(intervals=False)
-            callbacks = stoppers if model.takes("epochs") else None
-            fitted = model.fit(self.data[train], callbacks=callbacks).fitted_
+            callbacks = stoppers if model.recipe().descends else None
+            fitted = model.without_intervals().fit(self.data[train], callbacks=callbacks).fitted_
             held_out = self.data[test]
-            if isinstance(held_out, Pairs):
-                estimates, content = np.zeros(0), {}
-                scores.append(pair_accuracy(fitted.margins(held_out)))
+            if isinstance(held_out, Pairs):  # rankers aren't blended, so no model is kept
+                estimates, content = model.margins(held_out, allow_shift=True), {}
             else:
                 estimates, content = fitted.estimates(held_out), fitted_content(fitted)
-                scores.append(
-                    fitted.task.score(held_out.labels, fitted.task.predictions(estimates))
-                )
+            scores.append(fitted.task.score(held_out.labels, fitted.task.predictions(estimates)))
         return _Run(
             score=float(np.mean(scores)),
             curve=model.history_.get("val_loss", np.zeros(0)).tolist(),

@@ -1,14 +1,16 @@
-"""Naming the keyword that a misspelt one may have meant, as Python itself does only from 3.13."""
+"""Making keywords easy to find: in `help`, and when one is misspelt."""
 
 import inspect
 from collections.abc import Callable
 from functools import wraps
-from typing import ParamSpec, TypeVar
+from inspect import Parameter
+from typing import ParamSpec, TypeVar, get_args, get_type_hints
 
 from zoo.errors import suggest
 
 Arguments = ParamSpec("Arguments")
 Outcome = TypeVar("Outcome")
+Public = TypeVar("Public", bound=Callable[..., object])
 
 
 def suggests_keywords(function: Callable[Arguments, Outcome]) -> Callable[Arguments, Outcome]:
@@ -25,3 +27,38 @@ def suggests_keywords(function: Callable[Arguments, Outcome]) -> Callable[Argume
         return function(*args, **keywords)
 
     return checked
+
+
+class _Default:
+    def __repr__(self) -> str:
+        return "default"
+
+
+def typed_options(subject: Callable[..., object]) -> dict[str, tuple[object, str]]:
+    """The type and description of each key in a signature's `**options: Unpack[...]`."""
+    *_, options = inspect.signature(subject).parameters.values()
+    (keys,) = get_args(options.annotation)
+    return {
+        name: get_args(hint) for name, hint in get_type_hints(keys, include_extras=True).items()
+    }
+
+
+def lists_options(subject: Public) -> Public:
+    """Shows the `typed_options` of a function or class in its signature and its docstring.
+
+    Editors read them from the annotation; `help` and Jupyter look only at these.
+    """
+    options = typed_options(subject)
+    function = vars(subject)["__init__"] if isinstance(subject, type) else subject
+    signature = inspect.signature(function)
+    *named, rest = signature.parameters.values()
+    added = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=_Default(), annotation=hint)
+        for name, (hint, _) in options.items()
+    ]
+    vars(function)["__signature__"] = signature.replace(parameters=[*named, *added, rest])
+    if subject.__doc__:  # Python drops them under -OO
+        lines = "".join(f"\n    {name}: {text}" for name, (_, text) in options.items())
+        before, example, after = inspect.cleandoc(subject.__doc__).partition("\n\nExample:")
+        subject.__doc__ = f"{before}\n\nOptions:{lines}{example}{after}\n"
+    return subject

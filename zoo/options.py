@@ -3,10 +3,10 @@
 import inspect
 import types
 import typing
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from numbers import Integral, Real
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 import numpy as np
 
@@ -25,9 +25,11 @@ _KINDS: dict[object, tuple[type | types.UnionType, str]] = {
 }
 
 
-@cache
+_signature = cache(inspect.signature)
+
+
 def parameters_of(function: Callable[..., object]) -> Mapping[str, inspect.Parameter]:
-    return inspect.signature(function).parameters
+    return _signature(function).parameters
 
 
 def _alternatives(hint: object) -> list[object]:
@@ -50,7 +52,8 @@ def check_value(name: str, value: object, hint: object) -> None:
         else:
             allowed.append(_KINDS[origin][1])
     shown = repr(value) if isinstance(value, str | Real | None) else f"a {type(value).__name__}"
-    listing = " or ".join([", ".join(allowed[:-1]), allowed[-1]] if allowed[1:] else allowed)
+    *others, last = allowed
+    listing = f"{', '.join(others)} or {last}" if others else last
     raise ValueError(f"`{name}` must be {listing}; got {shown}.")
 
 
@@ -60,5 +63,5 @@ def check_known(model: str, given: Mapping[str, object], known: Sequence[str]) -
 
 
 def check_fields(settings: object) -> None:
-    for name, parameter in parameters_of(cast(Hashable, type(settings))).items():
+    for name, parameter in parameters_of(type(settings)).items():
         check_value(name, getattr(settings, name), parameter.annotation)

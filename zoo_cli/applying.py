@@ -7,7 +7,7 @@ import pandas as pd
 
 import zoo
 from zoo.datasets.sources import is_simulated
-from zoo.estimators.sequence_estimator import SequenceEstimator
+from zoo.estimators.sequence_predictor import SequencePredictor
 from zoo.tasks.scores import METRIC_NAMES
 from zoo_cli.inputs import read_new_data, read_recordings
 from zoo_cli.output import emit, say
@@ -19,7 +19,7 @@ def _id_name(data: zoo.Sequences) -> str:
     return str((data.columns or {}).get("id", "id" if data.window is None else "subject"))
 
 
-def _scores_line(model: SequenceEstimator, data: zoo.Sequences, frame: pd.DataFrame) -> str:
+def _scores_line(model: SequencePredictor, data: zoo.Sequences, frame: pd.DataFrame) -> str:
     task, known = model.fitted_.task, frame["prediction"].notna().to_numpy()
     columns = frame.iloc[:, -task.columns :] if task.columns > 1 else frame[["prediction"]]
     predictions = columns.to_numpy(float)[known]
@@ -43,7 +43,7 @@ def predict(arguments: Namespace) -> None:
     frame = model.predict_frame(data, allow_shift=arguments.allow_shift)
     # Scored before anything is written, since an unknown label is an error.
     line = None if data.labels is None else _scores_line(model, data, frame)
-    rounded = {name: 6 for name in frame if name.startswith("p_") or name == "coverage"}
+    rounded = {name: 6 for name in frame.columns if name.startswith("p_") or name == "coverage"}
     frame = frame.round(rounded).rename(columns={"prediction": "predicted"})
     ids = data.ids
     if (

@@ -16,7 +16,16 @@ SEQUENCE_SETS = (
 )
 PAIR_SETS = ("gudb", "meditation", "simulated_breathing")
 DAILY_DEVICES = ("withings", "fitbit", "apple_health")
-WINDOW_KEYS = ("window", "stride", "horizon", "labels", "min_coverage", "partial", "label_at")
+WINDOW_KEYS = (
+    "window",
+    "stride",
+    "horizon",
+    "labels",
+    "min_coverage",
+    "partial",
+    "label_at",
+    "beats",
+)
 SEQUENCE_KEYS = (
     *("id", "time", "modalities", "label", "group", "static", "categorical", "meta", "variable"),
     *("value", "step", "duplicates", "absent", "dayfirst", "decimal", "encoding", "sheet"),
@@ -114,6 +123,7 @@ def _add_data(parser: argparse.ArgumentParser, optional: bool = False) -> None:
     add(
         "--min-coverage", type=float, help="the least share of a window with readings; default: 0.7"
     )
+    add("--beats", type=names, metavar="A,B", help='the heartbeats among the signals; "" for none')
     add("--partial", action="store_const", const=True, help="keep short windows at the start")
     add("--device", choices=("empatica", *DAILY_DEVICES), help="DATA is this device's export")
     add(

@@ -8,9 +8,9 @@ import pandas as pd
 
 import zoo
 from zoo.data.pair_tables import RecordingColumns, recordings_in
-from zoo.data.samples import Samples
+from zoo.data.samples import kind_of
 from zoo.data.tables.table_file import find_column, read_cells
-from zoo.estimators.sequence_estimator import SequenceEstimator
+from zoo.estimators.sequence_predictor import SequencePredictor
 from zoo.options import Options
 from zoo_cli.arguments import (
     DAILY_DEVICES,
@@ -122,7 +122,7 @@ def read_data(arguments: Namespace, remembered: Options | None = None) -> Any:
     return zoo.read_table(arguments.data, **table)
 
 
-def read_new_data(arguments: Namespace, model: SequenceEstimator) -> zoo.Sequences:
+def read_new_data(arguments: Namespace, model: SequencePredictor) -> zoo.Sequences:
     """Read as the model's training data was."""
     if arguments.pairs:
         raise ValueError("The model predicts from sequences, but the data is for a ranker.")
@@ -136,7 +136,7 @@ def read_new_data(arguments: Namespace, model: SequenceEstimator) -> zoo.Sequenc
     return read_data(arguments, remembered)
 
 
-def read_recordings(arguments: Namespace, ranker: zoo.Ranker) -> tuple[Samples, pd.DataFrame]:
+def read_recordings(arguments: Namespace, ranker: zoo.Ranker) -> tuple[zoo.Sequences, pd.DataFrame]:
     """Samples for a saved ranker to score, and what is known of each."""
     if arguments.named:
         if not arguments.pairs:
@@ -146,14 +146,14 @@ def read_recordings(arguments: Namespace, ranker: zoo.Ranker) -> tuple[Samples, 
         pairs = _named_set(arguments)
         return pairs.recordings, pairs.about
     frame, table = _recording_table(
-        arguments, {"unit": ranker.inputs_.unit, **(ranker.columns_ or {})}
+        arguments, {"unit": ranker.fitted_.schema.unit, **(ranker.columns_ or {})}
     )
     if table.get("condition") and find_column(frame, table["condition"]) is None:
         del table["condition"]
     columns = RecordingColumns(
         **{f.name: table[f.name] for f in fields(RecordingColumns) if f.name in table}
     )
-    return recordings_in(frame, columns, ranker.inputs_.kind, table["unit"])
+    return recordings_in(frame, columns, kind_of(ranker.fitted_.schema.channels), table["unit"])
 
 
 def estimator_options(arguments: Namespace) -> Options:

@@ -7,16 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from zoo import hrv
+from zoo.data import listed_beats
 from zoo.data.cutting.signals import time_order
 from zoo.data.cutting.timeline import seconds_from
-from zoo.data.samples import Samples, read_samples
+from zoo.data.samples import Kind, of_beats, read_samples
 from zoo.data.sequences import Sequences
 from zoo.data.tables import cells
 from zoo.data.tables.table_file import column, find_column, fold, read_cells
 from zoo.data.tables.times import as_index
 from zoo.errors import check_choice, listed, suggest
 from zoo.files import PathLike
+from zoo.kernels.heartbeats import FEATURES
 
 _AUTHORS_FEATURES = ("averageNN", "SDNN", "RMSSD", "SDSD", "pNN50", "SD1", "SD2", "LF", "HF", "SVI")
 
@@ -58,8 +59,8 @@ class RecordingColumns:
 
 
 def _grouped(
-    frame: pd.DataFrame, about: pd.DataFrame, columns: RecordingColumns, kind: str, unit: str
-) -> tuple[Samples, pd.DataFrame]:
+    frame: pd.DataFrame, about: pd.DataFrame, columns: RecordingColumns, kind: Kind, unit: str
+) -> tuple[Sequences, pd.DataFrame]:
     names = listed(columns.value)
     values = _numbers(frame, names)
     if columns.recording is not None:
@@ -68,7 +69,8 @@ def _grouped(
         )
     if kind == "features":
         return read_samples(pd.DataFrame(values, columns=names), kind), about
-    groups = list(about.groupby([*about], sort=False, dropna=False).indices.values())
+    by_recording = about.groupby([*about], sort=False, dropna=False).indices
+    groups = [np.asarray(rows) for rows in by_recording.values()]
     times = None
     if columns.time is not None:
         stamps = as_index(column(frame, columns.time))
@@ -93,17 +95,19 @@ def _later(times: pd.Index, seconds: np.ndarray) -> pd.Index:
 def recordings_in(
     frame: pd.DataFrame,
     columns: RecordingColumns,
-    kind: str,
+    kind: Kind,
     unit: str,
     prefer: Sequence[object] | None = None,
-) -> tuple[Samples, pd.DataFrame]:
+) -> tuple[Sequences, pd.DataFrame]:
     """Recordings, and each one's subject, condition, name and start. See `Pairs.from_frame`."""
     frame, subjects = cells.without_empty_rows(frame, columns.subject)
     about = pd.DataFrame({"subject": subjects.to_numpy()})
     if columns.condition is not None:
         about["condition"] = cells.read_labels(column(frame, columns.condition)).to_numpy()
         if (blank := about["condition"].isna()).any():
-            raise ValueError(f"Row {frame.index[blank.argmax()]} has no {columns.condition!r}.")
+            raise ValueError(
+                f"Row {frame.index[int(blank.argmax())]} has no {columns.condition!r}."
+            )
     if prefer is not None:
         wanted = ~np.isnan(ratings_of(about["condition"], prefer))
         frame, about = frame[wanted], about[wanted]
@@ -118,12 +122,12 @@ def recordings_in(
     if columns.seconds is not None:
         if kind != "rr":
             raise ValueError("`seconds` cuts RR recordings only.")
-        samples, owners, starts = hrv.cut(samples, columns.seconds)
-        if not len(samples):
+        beats, owners, starts = listed_beats.cut(samples.tracks["rr"], columns.seconds)
+        if not len(owners):
             raise ValueError(
                 f"No recording is long enough for a window of {columns.seconds} seconds."
             )
-        about = about.iloc[owners]
+        samples, about = of_beats(beats), about.iloc[owners]
         about = about.assign(
             start=_later(pd.Index(about["start"]), starts) if "start" in about else starts
         )
@@ -132,7 +136,7 @@ def recordings_in(
 
 def authors_layout(
     path: PathLike, prefer: str
-) -> tuple[pd.DataFrame | Sequences, pd.DataFrame | Sequences, str]:
+) -> tuple[pd.DataFrame | Sequences, pd.DataFrame | Sequences, Kind]:
     """The preferred side, the other, and their kind."""
     check_choice("prefer", prefer, ("pre", "post"))
     frame = read_cells(path, ["length_pre", "length_post", "pre_SDNN", "post_SDNN"])
@@ -140,7 +144,7 @@ def authors_layout(
     sides = (prefer, "post" if prefer == "pre" else "pre")
     if find_column(frame, "length_pre") is None:
         first, second = (_numbers(frame, [f"{s}_{f}" for f in _AUTHORS_FEATURES]) for s in sides)
-        names = list(hrv.FEATURES)
+        names = list(FEATURES)
         return pd.DataFrame(first, columns=names), pd.DataFrame(second, columns=names), "features"
     recordings = []
     for side in sides:

@@ -5,74 +5,98 @@ import hashlib
 import uuid
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
+from itertools import pairwise
+from typing import cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse import coo_array, csgraph
 
-from zoo import hrv
-from zoo.data import arrays, pair_tables
+from zoo.data import arrays, listed_beats, pair_tables, ragged
+from zoo.data.intervals import Arrays, Unit
 from zoo.data.limits import check_limit
-from zoo.data.samples import Arrays, Samples, concatenate, read_samples
+from zoo.data.samples import (
+    Kind,
+    Samples,
+    concatenate,
+    in_order_of,
+    kind_of,
+    likely_kind,
+    read_samples,
+)
 from zoo.data.sequences import Sequences
 from zoo.files import PathLike
+from zoo.options import Options
+
+
+def _first_twins(samples: Sequences) -> np.ndarray:
+    """For each sample, the position of the first that equals it."""
+    tracks = [
+        (track.flat(), np.cumsum(track.lengths).tolist()) for track in samples.tracks.values()
+    ]
+    if kind_of(samples.channels) == "rr":  # equal intervals are one recording
+        tracks = [(values[:, 0].copy(), ends) for values, ends in tracks]
+    contents = (
+        [values[start:end].tobytes() for start, end in pairwise([0, *ends])]
+        for values, ends in tracks
+    )
+    known: dict[tuple[bytes, ...], int] = {}
+    return np.array([known.setdefault(key, n) for n, key in enumerate(zip(*contents, strict=True))])
 
 
 class Pairs:
     """Comparisons within subjects: `preferred[i]` should score higher than `other[i]`.
 
     Args:
-        preferred, other: lists of RR recordings (`kind="rr"`), (pairs, features) arrays or frames
-            ("features"), or lists of (time, channels) arrays ("sequences").
+        preferred, other: the samples on each side.
         groups: each pair's subject.
+        kind: "rr" for lists of RR recordings, "features" for (pairs, features) arrays or frames,
+            and "sequences" for lists of (time, channels) arrays. By default "rr", but for
+            `Sequences` that are more than one signal of heartbeats.
         unit: for RR, "ms", "s", "peaks_ms" or "peaks_s".
         times: for RR, two lists: when each interval of `preferred` and of `other` ended.
 
-    `recordings` holds each distinct sample once, and `index` is (pairs, 2) positions in it.
-    `about` is a frame with what is known of each recording, such as its condition.
+    `recordings` are `Sequences` with each distinct sample once, and `index` is (pairs, 2) positions
+    in them. `about` is a frame with what is known of each recording, such as its condition.
+
+    Example:
+        >>> import zoo
+        >>> calm, tense = [[900, 950, 910], [880, 940, 900]], [[700, 705, 702]] * 2
+        >>> zoo.Pairs(calm, tense, groups=["A", "B"])
+        <Pairs: 2 pairs of 3 rr samples from 2 subjects>
     """
 
     source: str | None = None  # credit, or the fact that it is simulated
-    columns: dict[str, Any] | None = None  # how a table was read, for the next one
+    columns: Options | None = None  # how a table was read, for the next one
 
     def __init__(
         self,
-        preferred: Arrays | Sequences,
-        other: Arrays | Sequences,
+        preferred: Samples,
+        other: Samples,
         groups: object = None,
         *,
-        kind: str = "rr",
-        unit: str = "ms",
+        kind: Kind | None = None,
+        unit: Unit = "ms",
         times: tuple[Arrays, Arrays] | None = None,
     ) -> None:
         first_times, second_times = times or (None, None)
+        kind = kind or likely_kind(preferred)
         first = read_samples(preferred, kind, unit, first_times)
-        second = read_samples(other, kind, unit, second_times).in_order_of(first.names)
+        second = in_order_of(read_samples(other, kind, unit, second_times), first.channels)
         if len(first) != len(second):
             raise ValueError(
                 f"`preferred` has {len(first)} samples, but `other` has {len(second)}."
             )
-        if not len(first):
-            raise ValueError("There are no pairs.")
-        if first.values.shape[1] != second.values.shape[1]:
-            widths = first.values.shape[1], second.values.shape[1]
-            raise ValueError("`preferred` has {} channels, but `other` has {}.".format(*widths))
         both = concatenate([first, second])
-        ends, known = np.cumsum(both.lengths).tolist(), dict[bytes, int]()
-        twins = [
-            known.setdefault(both.values[start:end].tobytes(), position)
-            for position, (start, end) in enumerate(zip([0, *ends], ends, strict=False))
-        ]
-        self._fill(both, np.reshape(twins, (2, -1)).T, groups, unit, None)
+        self._fill(both, _first_twins(both).reshape(2, -1).T, groups, unit, None)
 
     def _fill(
         self,
-        recordings: Samples,
+        recordings: Sequences,
         index: np.ndarray,
         groups: object,
-        unit: str,
+        unit: Unit,
         about: pd.DataFrame | None,
     ) -> None:
         used, positions = np.unique(index, return_inverse=True)
@@ -84,29 +108,30 @@ class Pairs:
     @classmethod
     def from_ratings(
         cls,
-        recordings: Arrays | Samples | Sequences,
+        recordings: Samples,
         ratings: object,
         groups: object,
         *,
-        kind: str = "rr",
-        unit: str = "ms",
+        kind: Kind | None = None,
+        unit: Unit = "ms",
         conditions: object = None,
         times: Arrays | None = None,
     ) -> "Pairs":
         """Every two recordings of one subject with different ratings; the higher is preferred."""
-        samples = read_samples(recordings, kind, unit, times)
+        samples = read_samples(recordings, kind or likely_kind(recordings), unit, times)
         about = pd.DataFrame({"subject": arrays.per_sequence(groups, "groups", len(samples))})
         ordered = getattr(getattr(ratings, "dtype", None), "ordered", False)
         levels = arrays.per_sequence(ratings, "ratings", len(samples))
-        about["rating"] = (
-            pd.Categorical(ratings).codes if ordered else arrays.finite_floats(levels, "`ratings`")
-        )
+        if ordered:
+            about["rating"] = pd.Categorical(cast(pd.Series, ratings)).codes
+        else:
+            about["rating"] = arrays.finite_floats(levels, "`ratings`")
         given = levels if conditions is None else conditions
         about["condition"] = arrays.per_sequence(given, "conditions", len(samples))
         return cls._within_subjects(samples, about, unit)
 
     @classmethod
-    def _within_subjects(cls, samples: Samples, about: pd.DataFrame, unit: str) -> "Pairs":
+    def _within_subjects(cls, samples: Sequences, about: pd.DataFrame, unit: Unit) -> "Pairs":
         subjects, rating = about.groupby("subject").indices.values(), about["rating"].to_numpy()
         check_limit("pairs", sum(len(rows) ** 2 // 2 for rows in subjects), "Use longer windows.")
         index = np.vstack(
@@ -132,8 +157,8 @@ class Pairs:
         value: str | Sequence[str] | None = None,
         time: str | None = None,
         seconds: float | None = None,
-        kind: str = "rr",
-        unit: str = "ms",
+        kind: Kind = "rr",
+        unit: Unit = "ms",
     ) -> "Pairs":
         """From a table of subjects, conditions and recordings.
 
@@ -152,22 +177,26 @@ class Pairs:
 
     @classmethod
     def from_windows(
-        cls, windows: Sequences, prefer: Sequence[object] | None = None, *, kind: str = "rr"
+        cls, windows: Sequences, prefer: Sequence[object] | None = None, *, kind: Kind | None = None
     ) -> "Pairs":
-        """From labelled `zoo.windows` of one signal of RR intervals, in seconds or milliseconds.
+        """From labelled `zoo.windows`: of heartbeats alone, or else of any signals.
 
         `prefer` lists labels from most to least preferred; without it, they are ratings. Windows
         whose beats fill less than their `min_coverage` are left out.
         """
         if windows.labels is None or windows.window is None:
             raise ValueError("Pairs need labelled windows: use zoo.windows(..., labels=...).")
+        kind = kind or likely_kind(windows)
         samples = read_samples(windows, kind)
         about = pd.DataFrame(
             {"subject": windows.groups, "condition": windows.labels, "end": windows.ends}
         )
         kept = ~np.isnan(pair_tables.ratings_of(about["condition"], prefer))
         if kind == "rr":
-            kept &= hrv.coverage(samples, windows.window.length) >= windows.window.min_coverage
+            window = windows.window
+            kept &= (
+                listed_beats.coverage(samples.tracks["rr"], window.length) >= window.min_coverage
+            )
         if not kept.any():
             raise ValueError(
                 "There are no pairs: no window has enough beats. Lower `min_coverage`."
@@ -178,7 +207,7 @@ class Pairs:
 
     @classmethod
     def _described(
-        cls, samples: Samples, about: pd.DataFrame, prefer: Sequence[object] | None, unit: str
+        cls, samples: Sequences, about: pd.DataFrame, prefer: Sequence[object] | None, unit: Unit
     ) -> "Pairs":
         about = about.assign(rating=pair_tables.ratings_of(about["condition"], prefer))
         return cls._within_subjects(samples, about.reset_index(drop=True), unit)
@@ -190,8 +219,8 @@ class Pairs:
         return cls(preferred, other, kind=kind)
 
     @property
-    def kind(self) -> str:
-        return self.recordings.kind
+    def kind(self) -> Kind:
+        return kind_of(self.recordings.channels)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -226,15 +255,39 @@ class Pairs:
         links = coo_array((np.ones(len(self)), tuple(self.index.T)), (len(self.recordings),) * 2)
         return csgraph.connected_components(links, directed=False)[1][self.index[:, 0]]
 
+    def with_recordings(self, recordings: Sequences) -> "Pairs":
+        changed = copy.copy(self)
+        changed.recordings = recordings
+        return changed
+
+    def by_subject(self) -> Sequences:
+        """`recordings`, with the subjects as their `groups`."""
+        subjects = np.zeros(len(self.recordings), np.intp)
+        subjects[self.index] = self.subject_numbers()[:, None]
+        return self.recordings.replace(groups=subjects)
+
     def inputs(self) -> dict[str, np.ndarray]:
         """The dict that a built ranking model takes. Values are not standardised."""
-        array = self.recordings.to_array()
+        array = ragged.pad(self._values(), self.recordings.lengths)
+        array = array[:, 0] if self.kind == "features" else array
         return {"preferred": array[self.index[:, 0]], "other": array[self.index[:, 1]]}
 
+    def _values(self) -> np.ndarray:
+        return self.recordings.values[:, :1] if self.kind == "rr" else self.recordings.values
+
     def fingerprint(self) -> str:
-        waits = [self.recordings.durations] if self.recordings.timed else []
         digest = hashlib.sha256(repr((self.kind, self.subject_numbers().tolist())).encode())
-        for array in (self.recordings.values, self.recordings.lengths, self.index, *waits):
+        recordings, (track, *_) = self.recordings, self.recordings.tracks.values()
+        if recordings.rates:
+            digest.update(recordings.fingerprint().encode())
+            contents = [self.index]
+        elif self.kind == "features":
+            contents = [track.padded(), np.ones(len(recordings)), self.index]
+        else:
+            contents = [self._values(), recordings.lengths, self.index]
+        if self.kind == "rr" and (track.flat()[:, 1] == 0).any():  # they had timestamps
+            contents.append(listed_beats.durations(track))
+        for array in contents:
             digest.update(array.astype(float).tobytes())
         return digest.hexdigest()
 

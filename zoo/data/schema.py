@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -41,11 +41,14 @@ def with_beats(data: Sequences, beats: list[str], rates: Mapping[str, float] | N
     tracks = dict(data.tracks)
     for name in changed:
         track = tracks[name]
-        origins = track.origins + (track.lengths - old.size(name))
+        cropped = old.size(name) - track.lengths
+        starts = (track.origins - cropped) / old.rates[name]
+        # Cropping cost the last bits, which a stored search's fingerprint needs.
+        starts = np.where(cropped, (starts - old.nudge).round(9) + old.nudge, starts)
         tracks[name] = replace(
             track,
             places=np.asarray(track.places) / old.rates[name] * rates[name],
-            origins=origins / old.rates[name] * rates[name],
+            origins=starts * rates[name],
             lengths=np.full(len(data), window.size(name)),
         )
     if is_one_rate(window.rates):
@@ -65,6 +68,9 @@ class Schema:
     window: Window | None
     ranges: dict[str, Ranges]  # for each modality, and "static"
     beats: list[str]
+    unit: Literal["ms", "s", "peaks_ms", "peaks_s"] = (
+        "ms"  # in which a ranker's heartbeats are given
+    )
 
     @classmethod
     def of(cls, data: Sequences) -> "Schema":
@@ -82,6 +88,11 @@ class Schema:
             ranges=ranges,
             beats=data.beats,
         )
+
+    def covering(self, new: "Schema") -> "Schema":
+        """For a model that has gone on to be trained on the `new` data."""
+        ranges = {m: Ranges.covering(self.ranges.get(m), own) for m, own in new.ranges.items()}
+        return replace(self, ranges=ranges)
 
     @property
     def most_steps(self) -> int:

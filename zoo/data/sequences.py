@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from zoo.data import arrays, display
+from zoo.data import arrays, display, listed_beats
 from zoo.data.categories import Columns, encode_frame
 from zoo.data.cutting.heartbeats import BEAT_RATE, on_steps
 from zoo.data.parts import Parts
@@ -22,7 +22,6 @@ from zoo.errors import check_choice, listed
 _PER_SEQUENCE: tuple[str, ...] = ("static", "labels", "groups", "ids", "rows", "features")
 _PER_SEQUENCE += ("ends", "coverage", "recordings")
 FEATURES = "window_features"  # the key of a network's input
-LISTED_BEATS = {"rr": ["interval", "missing"]}  # a row a beat; see `zoo.data.intervals`
 
 
 class Sequences:
@@ -71,7 +70,8 @@ class Sequences:
     ) -> None:
         if not isinstance(modalities, Mapping) or not modalities:
             raise ValueError("Give the modalities as a dict, such as {'vitals': array}.")
-        if beats := listed(beats):
+        beats = listed(beats)
+        if beats:
             for name in beats:
                 check_choice("modality", name, modalities)
                 if name in (rates or {}) or lengths is not None or pad_value is not None:
@@ -249,6 +249,10 @@ class Sequences:
         vars(changed).update(attributes)
         return changed
 
+    def renumbered(self) -> "Sequences":
+        """With `rows` that count from 0, so that what is made of these can be traced back."""
+        return self.replace(rows=np.arange(len(self)))
+
     def labelled(self, labels: object = None, groups: object = None) -> "Sequences":
         """With any labels and groups that were passed beside the data."""
         changes = {
@@ -295,8 +299,9 @@ class Sequences:
 
     def to_list(self) -> list[np.ndarray]:
         """Each sequence's (time, channels) values, or for a ranker's heartbeats its intervals."""
-        values = self.values[:, 0] if self.channels == LISTED_BEATS else self.values
-        return np.split(values, np.cumsum(self.lengths)[:-1])[: len(self)]
+        if self.channels == listed_beats.CHANNELS:
+            return listed_beats.to_list(self.tracks["rr"])
+        return np.split(self.values, np.cumsum(self.lengths)[:-1])[: len(self)]
 
     def flat_inputs(self) -> dict[str, np.ndarray]:
         """The inputs that have no time axis."""
@@ -332,7 +337,7 @@ class Sequences:
         return "; ".join(facts)
 
     def _notes(self) -> list[str]:
-        dropped = self.details.get("dropped", {}) if self.window else {}
+        dropped = dict(self.details.get("dropped", ())) if self.window else {}
         counts = ", ".join(f"{count:,} {rule}" for rule, count in dropped.items() if count)
         return [text for text in (counts and f"Dropped: {counts}.", self.source) if text]
 

@@ -59,8 +59,16 @@ class Track:
         if self.places is None:
             windows.copy_rows(self.values, self.starts, counts, out, targets)
         else:
-            where = self.starts, self.counts, self.places, self.origins
-            windows.place_rows(self.values, *where, lengths, out, targets)
+            windows.place_rows(
+                self.values,
+                self.starts,
+                self.counts,
+                self.places,
+                self.origins,
+                lengths,
+                out,
+                targets,
+            )
         return out
 
     def flat(self) -> np.ndarray:
@@ -98,6 +106,14 @@ class Track:
             return replace(self, origins=self.origins + skipped, lengths=lengths)
         counts = np.clip(self.counts - skipped, 0, lengths)
         return Track(self.values, self.starts + np.minimum(skipped, self.counts), counts, lengths)
+
+
+def joined(tracks: list[Track]) -> Track:
+    if len(tracks) == 1:
+        return tracks[0]
+    lengths = np.concatenate([track.lengths for track in tracks])
+    values = np.concatenate([track.flat() for track in tracks])
+    return Track(values, ragged.starts_of(lengths), lengths, lengths)
 
 
 def is_one_rate(rates: Rates | None) -> bool:

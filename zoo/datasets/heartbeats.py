@@ -6,9 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from zoo import hrv
+from zoo.data import listed_beats
+from zoo.data.intervals import read_intervals
 from zoo.data.pairs import Pairs
-from zoo.data.samples import concatenate, read_intervals
+from zoo.data.samples import of_beats
+from zoo.data.tracks import joined
 from zoo.datasets.sources import SIMULATED, locate
 from zoo.errors import check_choice, check_count
 from zoo.files import PathLike
@@ -24,6 +26,12 @@ MEDITATION_CREDIT = (
 )
 _TASKS = ("sitting", "maths", "walking", "hand_bike", "jogging")
 _NOT_ANNOTATED = ((2, "hand_bike"), (14, "jogging"))
+
+
+def _gudb_windows(peaks: bytes, seconds: float) -> list[np.ndarray]:
+    beats = read_intervals([4 * np.array(peaks.split(), float)], "peaks_ms")  # sampled at 250 Hz
+    windows, _, _ = listed_beats.cut(beats, seconds)
+    return listed_beats.to_list(windows)
 
 
 @suggests_keywords
@@ -52,7 +60,7 @@ def gudb(
         (path.parts[-3], path.parts[-2], window)
         for path, text in read_matching(root, "subject_*/annotation_cs.tsv").items()
         if path.parts[-2] in prefer
-        for window in hrv.windows(4 * np.array(text.split(), float), seconds, unit="peaks_ms")
+        for window in _gudb_windows(text, seconds)
     ]
     frame = pd.DataFrame(rows, columns=["subject", "condition", "recording"])
     pairs = Pairs.from_frame(frame, prefer=prefer)
@@ -81,13 +89,14 @@ def meditation(
     windows, rows = [], []
     for path, text in read_matching(root, "[CY][0-9].[pm][re][ed]").items():
         times, rates = np.loadtxt(io.BytesIO(text)).T
-        cut, _, _ = hrv.cut(hrv.cleaned(read_intervals([60_000 / rates], "ms", [times])), seconds)
-        chosen = np.linspace(0, len(cut) - 1, min(most_windows, len(cut))).round().astype(int)
+        beats = listed_beats.cleaned(read_intervals([60_000 / rates], "ms", [times]))
+        cut, _, starts = listed_beats.cut(beats, seconds)
+        chosen = np.linspace(0, len(starts) - 1, min(most_windows, len(starts))).round().astype(int)
         windows.append(cut[chosen])
         rows += [(path.stem, conditions[path.suffix])] * len(chosen)
     subjects, states = np.transpose(rows)
     pairs = Pairs.from_ratings(
-        concatenate(windows), states == "meditation", subjects, conditions=states
+        of_beats(joined(windows)), states == "meditation", subjects, conditions=states
     )
     pairs.source = MEDITATION_CREDIT
     return pairs

@@ -9,8 +9,9 @@ from contextvars import ContextVar
 import numpy as np
 
 from zoo.engine.device import on_tensorflow
-from zoo.engine.tensors import Tensor, Variable
+from zoo.engine.tensors import Variable
 from zoo.kernels.lstm import Network, Pass
+from zoo.transforms.operations import Tensor
 
 _allowed = ContextVar("zoo_kernel_allowed", default=False)
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import keras
 
-from zoo.engine.tensors import Tensor
+from zoo.transforms.operations import Tensor
 
 
 @contextmanager

@@ -12,9 +12,10 @@ import keras
 from keras import ops
 
 from zoo.engine.bridge import run_network
-from zoo.engine.tensors import Tensor, Variable
+from zoo.engine.tensors import Variable
 from zoo.kernels.lstm import Cell, Network
 from zoo.kernels.lstm_tiles import SEQUENCE
+from zoo.transforms.operations import Tensor
 
 
 @dataclass(eq=False)

@@ -8,9 +8,9 @@ import keras
 from zoo.engine.bridge import fast_kernel, kernel_allowed, kernel_available
 from zoo.engine.fused_adam import fused_adam
 from zoo.engine.fusion import Fusion
-from zoo.engine.tensors import Tensor
 from zoo.engine.traced import Step, TracedStep
 from zoo.forks import Reduced, check_not_forked, unpickle_model
+from zoo.transforms.operations import Tensor
 
 _fusion: ContextVar[tuple[keras.Model, Fusion] | None] = ContextVar("zoo_fusion", default=None)
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import keras
 
 from zoo.engine.bridge import fast_kernel
-from zoo.engine.tensors import Shape, Tensor
+from zoo.engine.tensors import Shape
+from zoo.transforms.operations import Tensor
 
 if TYPE_CHECKING:
     import tensorflow as tf

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from zoo.data.pairs import Pairs
 from zoo.data.sequences import Sequences, as_sequences
-from zoo.estimators.base import Callbacks
-from zoo.estimators.classifier import Classifier
-from zoo.estimators.regressor import Regressor
+from zoo.estimators.classifier import Classifier, ClassPredictor
+from zoo.estimators.regressor import NumberPredictor, Regressor
 from zoo.estimators.sequence_estimator import SequenceEstimator
+from zoo.estimators.sequence_predictor import SequencePredictor
 from zoo.options import Options
 from zoo.tasks.splitting import validation_split
 from zoo.training.blending import mix
@@ -23,14 +23,14 @@ from zoo.training.fitting import errors_from, interval_folds
 _HELD_OUT = 0.2
 
 
-class Blend(SequenceEstimator):
+class Blend(SequencePredictor):
     """`parts` holds each model's parameters under a label, and `weights` their shares.
 
     Fitting it again trains the same parts with the same weights, and calibrates their mix on
     held-out subjects.
     """
 
-    part_kind: type[SequenceEstimator]
+    part_kind: type[Classifier | Regressor]
 
     def __init__(
         self,
@@ -46,16 +46,16 @@ class Blend(SequenceEstimator):
         self.model, self.options = "blend", {}
 
     def _estimators(self) -> list[SequenceEstimator]:
-        shared: dict[str, Any] = {"seed": self.seed, "verbose": self.verbose}
-        shared |= {} if self.positive is None else {"positive": self.positive}
+        shared: Options = {"seed": self.seed, "verbose": self.verbose}
+        if self.positive is not None:
+            shared["positive"] = self.positive
+        if self.options:
+            raise ValueError(f"A blend has no option {next(iter(self.options))!r}; its `parts` do.")
         return [self.part_kind(**{**params, **shared}) for params in self.parts.values()]
 
     @property
     def weights_(self) -> pd.Series:
         return pd.Series(self.weights, name="weight").sort_values(ascending=False)
-
-    def get_params(self, deep: bool = True) -> Options:
-        return self.given_params()
 
     def check(self, data: Sequences | Pairs) -> None:
         for estimator in self._estimators():
@@ -73,12 +73,11 @@ class Blend(SequenceEstimator):
     def _fit_parts(
         self, data: Sequences, rows: np.ndarray, weights: np.ndarray | None
     ) -> list[Fitted]:
-        fits, own_weights = [], None if weights is None else weights[rows]
-        for estimator in self._estimators():
-            if estimator.takes("intervals"):  # only the mix's errors are kept
-                estimator.set_params(intervals=False)
-            fits.append(estimator.fit(data[rows], sample_weight=own_weights).fitted_)
-        return fits
+        own_weights = None if weights is None else weights[rows]
+        return [
+            part.without_intervals().fit(data[rows], sample_weight=own_weights).fitted_
+            for part in self._estimators()
+        ]
 
     def fit(
         self,
@@ -86,12 +85,7 @@ class Blend(SequenceEstimator):
         y: object = None,
         groups: object = None,
         sample_weight: ArrayLike | None = None,
-        callbacks: Callbacks = None,
     ) -> Self:
-        if callbacks:
-            raise ValueError(
-                "A blend takes no `callbacks`, since not all of its parts have epochs."
-            )
         data = as_sequences(X, y, groups)
         task = self.task_for(data)
         split = validation_split(data, task.strata(data.labels), _HELD_OUT, self.seed)
@@ -120,11 +114,14 @@ class Blend(SequenceEstimator):
         return f"{type(self).__name__}({shares})"
 
 
-class BlendedClassifier(Blend, Classifier):
+# A blend predicts as these do, but has no one model's options or attributes.
+@Classifier.register
+class BlendedClassifier(ClassPredictor, Blend):
     part_kind = Classifier
 
 
-class BlendedRegressor(Blend, Regressor):
+@Regressor.register
+class BlendedRegressor(NumberPredictor, Blend):
     part_kind = Regressor
 
 

@@ -22,7 +22,14 @@ def estimator_kind(data: Sequences | Pairs, task: str | None = None) -> type[Est
 
 
 def load(path: PathLike) -> Estimator:
-    """The estimator that `save` wrote. No code from the file is run."""
+    """The estimator that `save` wrote. No code from the file is run.
+
+    Example:
+        >>> import zoo
+        >>> zoo.Classifier("linear").fit(zoo.datasets.simulate_weight_goals(60)).save("model.zoo")
+        >>> zoo.load("model.zoo")
+        Classifier('linear')
+    """
     kind, params, fitted = model_file.read(path)
     if kind not in _STORED:
         raise ValueError(f"{path} is damaged: it holds a {kind!r}.")

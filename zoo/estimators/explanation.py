@@ -8,17 +8,18 @@ reference's, so the contributions do too, exactly.
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from zoo.data.sequences import Sequences
 from zoo.data.tracks import Track
-from zoo.report.explanation_plots import plot_explanation
 from zoo.tasks.classification import Classification
 from zoo.training.fitted import Fitted
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _MOST_STRETCHES, _USUAL_PLAYERS = 24, 400
 _EVALUATIONS, _VALUES = 1500, 6_000_000  # for one sequence
@@ -54,8 +55,10 @@ class Explanation:
     def prediction(self) -> np.ndarray:
         return self.totals["prediction"].to_numpy()
 
-    def plot(self, row: int = 0, most_channels: int = 6) -> Figure:
+    def plot(self, row: int = 0, most_channels: int = 6) -> "Figure":
         """One sequence's signals, coloured by their contributions."""
+        from zoo.report.explanation_plots import plot_explanation
+
         steps, frame = (table[table["row"] == row] for table in (self.steps, self.frame))
         return plot_explanation(self.data[row], steps, frame, self.totals.iloc[row], most_channels)
 
@@ -168,7 +171,7 @@ def explain(
         totals.append((data.ids[row], row, name, prediction[column], reference[column]))
     keys = ["id", "row", "modality", "channel"]
     table = pd.concat(tables, ignore_index=True)[[*keys, "step", "stop", "contribution"]]
-    frame = table.groupby(keys, sort=False, as_index=False)["contribution"].sum()
+    frame = table.groupby(keys, sort=False, as_index=False)[["contribution"]].sum()
     steps = table[table["step"] >= 0].reset_index(drop=True)
     return Explanation(
         data,

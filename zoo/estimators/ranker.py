@@ -1,27 +1,26 @@
 """Learn one score that orders all samples from pairs within subjects."""
 
-from typing import Any, Self
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal, Self, Unpack
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
+from zoo.data import listed_beats
+from zoo.data.intervals import Arrays
 from zoo.data.pairs import Pairs
-from zoo.data.samples import Arrays, Samples
+from zoo.data.samples import Samples, in_order_of, kind_of, read_samples
 from zoo.data.sequences import Sequences
-from zoo.engine.model import RankingModel
-from zoo.estimators.base import Callbacks, ModelEstimator
-from zoo.files import PathLike
+from zoo.estimators.keywords import RankerOptions
+from zoo.estimators.model_estimator import Callbacks, ModelEstimator, Protocol, public_estimator
 from zoo.models.registry import build
-from zoo.models.spec import PREFERENCE
 from zoo.options import Options
-from zoo.storage import model_file
-from zoo.storage.export.graphs import RankerGraph
-from zoo.tasks.scores import pair_accuracy
-from zoo.training.fitted_ranker import FittedRanker, fit_ranker, prepare_pairs
-from zoo.training.settings import RankerSettings
-from zoo.training.weights import blueprint
-from zoo.transforms.sample_inputs import AnySamples, SampleInputs
+from zoo.tasks.preference import Preference
+from zoo.training import ranking
+from zoo.transforms.beat_lists import UsableBeats
+
+if TYPE_CHECKING:
+    from zoo.training.ranking_network import RankingNetwork
 
 
 def as_pairs(pairs: object) -> Pairs:
@@ -30,66 +29,76 @@ def as_pairs(pairs: object) -> Pairs:
     return pairs
 
 
-class Ranker(ModelEstimator[RankerSettings]):
-    """Fits a ranking model, such as "esn" or "elm", to `Pairs` of raw samples.
+@public_estimator
+class Ranker(ModelEstimator):
+    """Fits a ranking model to `Pairs` of raw samples. Scores compare only within one fitted ranker.
 
     Args:
+        model: "esn" or "rnn", which read steps, or "elm" or "mlp", which read features.
         architecture: "ws" scores one sample. "bin" (elm, mlp) compares two, so it can score a
             sample only against a stored pivot.
         protocol: "default", or "paper" for the authors' final settings.
+        seed: of the weights, the split and the batches; None draws one.
+        verbose: whether to show progress.
         warm_start, callbacks: as for `Classifier`, where training is by gradient.
-        **options: the model's options and training settings, listed in docs/ranking.md.
+        **options: each has a default for the model and protocol, which `get_params()` shows. One
+            that would do nothing is refused. A model of your own may have more than these.
 
     Attributes:
         model_: the Keras model of pairs. `model_.scorer` scores one prepared window.
         ridge_: the strength used by a closed-form fit.
         parameters_: all weights, frozen ones too.
 
-    Scores compare only within one fitted ranker.
+    Example:
+        >>> import zoo
+        >>> pairs = zoo.datasets.simulate_breathing(subjects=8)
+        >>> ranker = zoo.Ranker("elm", units=50).fit(pairs)
+        >>> ranker.score_samples([[820, 860, 900, 850] * 12]).shape
+        (1,)
     """
 
-    task_name = PREFERENCE
-    settings_kind = RankerSettings
-    fitted_: FittedRanker
+    task_name = Preference.name
 
     def __init__(
         self,
         model: str = "esn",
         *,
-        architecture: str = "ws",
-        protocol: str = "default",
+        architecture: Literal["ws", "bin"] = "ws",
+        protocol: Protocol = "default",
         seed: int | None = 0,
         verbose: bool = True,
         warm_start: bool = False,
         callbacks: Callbacks = None,
-        **options: Any,
+        **options: Unpack[RankerOptions],
     ) -> None:
-        self.model = model
+        super().__init__(
+            model,
+            dict(options),
+            protocol=protocol,
+            seed=seed,
+            verbose=verbose,
+            warm_start=warm_start,
+            callbacks=callbacks,
+        )
         self.architecture = architecture
-        self.protocol = protocol
-        self.seed = seed
-        self.verbose = verbose
-        self.warm_start = warm_start
-        self.callbacks = callbacks
-        self.options = options
 
     def given_options(self) -> Options:
         chosen = self.spec.takes("architecture") or self.architecture != "ws"
-        return self.options | ({"architecture": self.architecture} if chosen else {})
+        return super().given_options() | ({"architecture": self.architecture} if chosen else {})
+
+    def task_for(self, data: Sequences | Pairs) -> Preference:
+        return Preference()
 
     def check(self, data: Sequences | Pairs) -> None:
-        self.recipe()
+        ranking.check_settings(self.recipe(), as_pairs(data))
 
     def identity(self, data: Sequences | Pairs) -> Options:
         if self.spec.built_in:
             return self._resolved()
-        return self._resolved() | {
-            "builder": blueprint(build(self.model, seed=0, **self.recipe().options).scorer)
-        }
+        from zoo.training.weights import blueprint
 
-    def input_width(self, pairs: Pairs) -> int:
-        """The channels or features that the model would read from these pairs."""
-        return int(prepare_pairs(self.recipe(), pairs[:1])[1].inputs.values.shape[1])
+        model = build(self.model, seed=0, **self.recipe().options)
+        return self._resolved() | {"builder": blueprint(model.scorer)}
 
     def fit(
         self,
@@ -101,54 +110,52 @@ class Ranker(ModelEstimator[RankerSettings]):
     ) -> Self:
         """`y` and `groups` are ignored: pairs carry their own order and subjects."""
         pairs, recipe = as_pairs(X), self.recipe()
-        descends = recipe.settings.training == "gradient"
-        if sample_weight is not None and not descends:
+        if sample_weight is not None and not recipe.descends:
             raise ValueError("`sample_weight` needs training='gradient'.")
-        start = self.fitted_ if self.warm_start and self.__sklearn_is_fitted__() else None
-        run, weights = self._run(callbacks, descends), self._weights(sample_weight, pairs)
-        self.fitted_ = fit_ranker(recipe, pairs, run, weights, "units" not in self.options, start)
+        run, weights = self._run(recipe, callbacks), self._weights(sample_weight, pairs)
+        if start := self._start():
+            pairs = pairs.with_recordings(self._aligned(pairs.recordings))
+        self.fitted_ = ranking.fit_pairs(recipe, pairs, weights, run, start)
         self._remember(pairs)
         return self
 
     @property
-    def model_(self) -> RankingModel:
-        return self.fitted_.model
+    def _network(self) -> "RankingNetwork":
+        from zoo.training.ranking_network import RankingNetwork
 
-    @property
-    def inputs_(self) -> SampleInputs:
-        self._check_fitted()
-        return self.fitted_.inputs
+        return self._fitted.members[0].learner_as(RankingNetwork)
 
     @property
     def ridge_(self) -> float | None:
-        return self.fitted_.ridge
+        return self._network.ridge
 
     @property
-    def columns_(self) -> dict[str, Any] | None:
-        return self.fitted_.columns
+    def pivot_(self) -> np.ndarray | None:
+        """The prepared sample that a binary ranker compares the others with."""
+        return self._network.pivot
 
-    @property
-    def history_(self) -> pd.DataFrame:
-        return pd.DataFrame(self.fitted_.history)
-
-    @property
-    def parameters_(self) -> int:
-        return int(self.model_.count_params())
-
-    def _read(self, given: AnySamples | Pairs, times: Arrays | None, allow_shift: bool) -> Samples:
-        samples = self.inputs_.read(given.recordings if isinstance(given, Pairs) else given, times)
-        subjects = np.arange(len(samples))
+    def _aligned(
+        self, given: Samples | Pairs, times: Arrays | None = None, allow_shift: bool = True
+    ) -> Sequences:
+        schema, subjects = self._fitted.schema, None
         if isinstance(given, Pairs):
-            subjects[given.index] = given.subject_numbers()[:, None]
             self._warn_of_shared_subjects(given)
+            given = given.by_subject()
+        if isinstance(given, Sequences):
+            subjects = given.subject_numbers()
+        samples = read_samples(given, kind_of(schema.channels), schema.unit, times)
+        samples = schema.align(in_order_of(samples, schema.channels))
         if not allow_shift:
-            self.inputs_.check_ranges(samples, subjects)
-        return samples
+            schema.check_ranges(samples.replace(groups=subjects))
+        return samples.renumbered()
+
+    def _prepared(self, aligned: Sequences) -> Sequences:
+        return self.fitted_.members[0].preparation.in_blocks(aligned)
 
     def score_samples(
         self,
-        samples: AnySamples | Pairs,
-        pivot: ArrayLike | Samples | None = None,
+        samples: Samples | Pairs,
+        pivot: ArrayLike | Sequences | None = None,
         *,
         times: Arrays | None = None,
         allow_shift: bool = False,
@@ -159,13 +166,17 @@ class Ranker(ModelEstimator[RankerSettings]):
         A long one gets the mean over its windows. `pivot` is a sample to replace a binary ranker's
         stored one, and `times` are as for `zoo.hrv.features`.
         """
-        other = pivot if pivot is None or isinstance(pivot, Samples) else self.inputs_.read([pivot])
-        return self.fitted_.scores(self._read(samples, times, allow_shift), other)
+        fitted, aligned = self._fitted, self._aligned(samples, times, allow_shift)
+        if pivot is not None and self._network.binary:
+            other = self._aligned(pivot if isinstance(pivot, Sequences) else [pivot])
+            network = self._network.against(self._prepared(other))
+            fitted = replace(fitted, members=[replace(fitted.members[0], learner=network)])
+        return fitted.predict(aligned)[:, 0]
 
     def margins(self, pairs: Pairs, *, allow_shift: bool = False) -> np.ndarray:
         """(pairs, 1), or for a binary ranker a column for each order of presentation."""
-        self._read(as_pairs(pairs), None, allow_shift)
-        return self.fitted_.margins(pairs)
+        prepared = self._prepared(self._aligned(as_pairs(pairs), allow_shift=allow_shift))
+        return self._network.margins_of(prepared, pairs)
 
     def decision_function(self, X: Pairs, *, allow_shift: bool = False) -> np.ndarray:
         """By how much each pair's first sample wins."""
@@ -173,33 +184,28 @@ class Ranker(ModelEstimator[RankerSettings]):
 
     def predict(self, X: Pairs, *, allow_shift: bool = False) -> np.ndarray:
         """1 where the first sample wins, -1 where the second does, and 0 for a tie."""
-        return np.sign(self.decision_function(X, allow_shift=allow_shift)).astype(int)
+        return self._fitted.task.decide(self.margins(X, allow_shift=allow_shift), None)
 
     def score(self, X: Pairs, y: object = None, *, allow_shift: bool = False) -> float:
         """The share of pairs in the right order; a tie counts half."""
-        return pair_accuracy(self.margins(X, allow_shift=allow_shift))
+        margins = self.margins(X, allow_shift=allow_shift)
+        return self.fitted_.task.score(X.labels, margins)
 
-    def trace(self, sample: ArrayLike) -> np.ndarray:
+    def trace(self, sample: ArrayLike | Sequences) -> np.ndarray:
         """A reservoir's score after each beat or step of one sample; NaN at beats left out.
 
         It starts afresh with each window. It is not causal for RR, which is standardised by window.
         """
-        if not (self.inputs_.recurrent and self.fitted_.scorer.frozen):
+        if not (self._network.spec.reads == "steps" and self._network.frozen):
             raise ValueError("Only a frozen reservoir, such as 'esn', gives a score beat by beat.")
-        samples = self.inputs_.read([sample])
-        kept = self.inputs_.cleaned(samples).measured | (samples.kind != "rr")
-        trace = np.full(len(kept), np.nan)
-        trace[kept] = self.fitted_.scorer.trace(self.inputs_(samples).inputs)
+        aligned = self._aligned(sample if isinstance(sample, Sequences) else [sample])
+        if len(aligned) != 1:
+            raise ValueError(f"`trace` takes one sample; got {len(aligned)}.")
+        prepared = self._prepared(aligned)
+        scores = self._network.trace(prepared) if len(prepared) else np.zeros(0)
+        first, *_ = self.fitted_.members[0].preparation.transforms
+        if not isinstance(first, UsableBeats):
+            return scores
+        trace = np.full(aligned.shape[1], np.nan)
+        trace[~np.isnan(listed_beats.intervals_of(first.kept(aligned)))] = scores
         return trace
-
-    def save(self, path: PathLike) -> None:
-        """Write one file that holds everything needed to score raw samples."""
-        self._check_fitted()
-        model_file.write(path, Ranker.__name__, self._stored_params(Ranker), self.fitted_)
-
-    def export(self, path: PathLike, format: str | None = None, steps: int | None = None) -> float:
-        """As `Classifier.export`."""
-        from zoo.storage.export.writing import export  # needs TensorFlow on any backend
-
-        self._check_fitted()
-        return export(RankerGraph(self.fitted_), path, format, steps)

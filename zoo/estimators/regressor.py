@@ -1,6 +1,8 @@
 """Any model of sequences as a scikit-learn regressor that takes raw values."""
 
 import math
+from abc import ABCMeta
+from typing import Self, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,17 +10,14 @@ from sklearn.base import RegressorMixin
 
 from zoo.data.sequences import Sequences
 from zoo.errors import check_level
+from zoo.estimators.keywords import RegressorOptions
+from zoo.estimators.model_estimator import Callbacks, Protocol, public_estimator
 from zoo.estimators.sequence_estimator import SequenceEstimator
+from zoo.estimators.sequence_predictor import SequencePredictor
 from zoo.tasks.regression import Regression
 
 
-class Regressor(RegressorMixin, SequenceEstimator):
-    """Predicts a number. It takes `Classifier`'s arguments, apart from those about classes.
-
-    Targets are scaled inside. `validation_score_` is the share of the mean's absolute error that
-    the model removes, on the rows that chose the epoch.
-    """
-
+class NumberPredictor(RegressorMixin, SequencePredictor):
     task_name = Regression.name
 
     def predict_interval(
@@ -49,4 +48,56 @@ class Regressor(RegressorMixin, SequenceEstimator):
         return self._metric("r2", X, y, sample_weight, allow_shift)
 
 
-Regressor.stored_as = Regressor
+@public_estimator
+class Regressor(NumberPredictor, SequenceEstimator, metaclass=ABCMeta):
+    """Predicts a number, which is scaled inside.
+
+    Args:
+        model: a network's or baseline's name; `zoo models` lists them.
+        protocol: "default", or "paper" for the paper's training.
+        ensemble: how many models to average, each with its own seed and validation split.
+        seed: of the weights, the split and the batches; None draws one.
+        verbose: whether to show progress.
+        warm_start: `fit` goes on from the present weights, and keeps the scaling.
+        callbacks: Keras callbacks. They get each epoch's "loss" and "val_loss".
+        **options: each has a default for the model and protocol, which `get_params()` shows. One
+            that would do nothing is refused. A model of your own may have more than these.
+
+    Attributes:
+        model_, parameters_, scores_: as for `Classifier`.
+        validation_score_: the share of the mean's absolute error that the model removes, on the
+            rows that chose the epoch.
+
+    Example:
+        >>> import zoo
+        >>> recordings, _ = zoo.datasets.simulate_wrist(subjects=4, minutes=5)
+        >>> pulse = zoo.windows(recordings, "10s", labels="hr", signals=["bvp"])
+        >>> zoo.Regressor("linear", ridge=0.01).fit(pulse).predict_interval(pulse[:3]).shape
+        (3, 2)
+    """
+
+    def __init__(
+        self,
+        model: str = "xlstm",
+        *,
+        protocol: Protocol = "default",
+        ensemble: int = 1,
+        seed: int | None = 0,
+        verbose: bool = True,
+        warm_start: bool = False,
+        callbacks: Callbacks = None,
+        **options: Unpack[RegressorOptions],
+    ) -> None:
+        super().__init__(
+            model,
+            dict(options),
+            protocol=protocol,
+            seed=seed,
+            verbose=verbose,
+            warm_start=warm_start,
+            callbacks=callbacks,
+        )
+        self.ensemble = ensemble
+
+    def without_intervals(self) -> Self:
+        return self.set_params(intervals=False)

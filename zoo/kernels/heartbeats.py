@@ -4,6 +4,8 @@ import numpy as np
 
 from zoo.kernels.jit import kernel
 
+FEATURES = ("mean_nn", "sdnn", "rmssd", "sdsd", "pnn50", "sd1", "sd2", "lf", "hf", "svi")
+MEAN_NN, SDNN, RMSSD, SDSD, PNN50, SD1, SD2, LF_POWER, HF_POWER, SVI = range(len(FEATURES))
 ONE_SEGMENT_BEATS = 499
 SHORTEST, LONGEST = 250, 2500  # plausible intervals, in ms
 NEIGHBOURS, TOLERANCE = 5, 0.25  # a normal beat is within this share of their median
@@ -107,38 +109,37 @@ def _mean_power(
 
 
 @kernel
-def variability(
-    values: np.ndarray, waits: np.ndarray, lengths: np.ndarray, timed: bool
-) -> np.ndarray:
-    """A row of mean NN, SDNN, RMSSD, SDSD, pNN50, SD1, SD2, LF, HF and LF/HF for each window.
+def variability(beats: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """A row of `FEATURES` for each window.
 
-    A NaN in `values` parts its neighbours. `waits` is how long each row lasted, or NaN if that is
-    unknown. `timed` says that gaps come from timestamps, and so may be long.
+    A row of `beats` is an interval, the gap before it (NaN if its length is unknown), and 1 if
+    gaps come from timestamps, and so may be long.
     """
-    result = np.full((len(lengths), 10), np.nan)
+    result = np.full((len(lengths), len(FEATURES)), np.nan)
     start = 0
     for index, length in enumerate(lengths):
-        rows, row = start + np.flatnonzero(~np.isnan(values[start : start + length])), result[index]
+        own, row = beats[start : start + length], result[index]
         start += length
-        rr = values[rows]
-        if len(rr):
-            row[0] = rr.mean()
-        if len(rr) < 2:
+        rr, gaps = own[:, 0].copy(), own[1:, 1]
+        if length:
+            row[MEAN_NN] = rr.mean()
+        if length < 2:
             continue
-        joined = rows[1:] - rows[:-1] == 1
-        times = np.cumsum(waits[rows[0] : rows[-1] + 1])[rows - rows[0]] / 1000
+        joined, timed = gaps == 0, own[0, 2] > 0
+        times = np.zeros(length)
+        times[1:] = np.cumsum(rr[1:] + gaps) / 1000
         changes = (rr[1:] - rr[:-1])[joined]
-        row[1] = _deviation(rr)
+        row[SDNN] = _deviation(rr)
         if len(changes):
-            row[2] = np.sqrt((changes**2).mean())
-            row[4] = 100 * (np.abs(changes) > LARGE_CHANGE).sum() / (len(changes) + 1)
-        row[3] = _deviation(changes)
-        row[5] = row[3] / np.sqrt(2)
-        row[6] = _deviation((rr[1:] + rr[:-1])[joined]) / np.sqrt(2)
-        row[7] = _mean_power(rr, times, joined, LF, timed)
-        row[8] = _mean_power(rr, times, joined, HF, timed)
-        if row[8] > LEAST_POWER:
-            row[9] = row[7] / row[8]
+            row[RMSSD] = np.sqrt((changes**2).mean())
+            row[PNN50] = 100 * (np.abs(changes) > LARGE_CHANGE).sum() / (len(changes) + 1)
+        row[SDSD] = _deviation(changes)
+        row[SD1] = row[SDSD] / np.sqrt(2)
+        row[SD2] = _deviation((rr[1:] + rr[:-1])[joined]) / np.sqrt(2)
+        row[LF_POWER] = _mean_power(rr, times, joined, LF, timed)
+        row[HF_POWER] = _mean_power(rr, times, joined, HF, timed)
+        if row[HF_POWER] > LEAST_POWER:
+            row[SVI] = row[LF_POWER] / row[HF_POWER]
     return result
 
 

@@ -3,7 +3,8 @@
 import keras
 from keras import ops
 
-from zoo.engine.tensors import Shape, Tensor, Variable
+from zoo.engine.tensors import Shape, Variable
+from zoo.transforms.operations import Tensor
 
 _EPSILON = 1e-3
 _SLOWEST_RATE = 0.1

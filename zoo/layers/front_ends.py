@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import keras
 from keras import ops
 
-from zoo.engine.tensors import TENSORS, KerasOps, Shape, Tensor
+from zoo.engine.tensors import TENSORS, KerasOps, Shape
 from zoo.transforms.blocks import (
     FILTERS,
     KERNEL_STEPS,
@@ -21,6 +21,7 @@ from zoo.transforms.blocks import (
     summarise_steps,
     with_magnitudes,
 )
+from zoo.transforms.operations import Tensor
 
 
 class _OnCommonSteps(keras.Layer):

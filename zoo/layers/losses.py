@@ -3,7 +3,7 @@
 import keras
 from keras import ops
 
-from zoo.engine.tensors import Tensor
+from zoo.transforms.operations import Tensor
 
 __all__ = ["PreferenceLoss"]
 

@@ -7,8 +7,8 @@ from keras import ops
 
 from zoo.engine.bridge import kernel_allowed
 from zoo.engine.fusion import Fusion, Pending, mask_of
-from zoo.engine.tensors import Tensor
 from zoo.kernels.lstm_tiles import LAST
+from zoo.transforms.operations import Tensor
 
 
 @keras.saving.register_keras_serializable("zoo")

@@ -3,9 +3,9 @@
 import keras
 from keras import ops
 
-from zoo.engine.tensors import Tensor
 from zoo.errors import check_count
 from zoo.layers.losses import signed_margins
+from zoo.transforms.operations import Tensor
 
 __all__ = ["MatthewsCorrelation", "PairAccuracy"]
 

@@ -9,8 +9,9 @@ import numpy as np
 from keras import ops
 
 from zoo.data.limits import check_limit
-from zoo.engine.tensors import Shape, Tensor, Variable
+from zoo.engine.tensors import Shape, Variable
 from zoo.errors import check_count
+from zoo.transforms.operations import Tensor
 
 
 def _seed_or_random(seed: int | None) -> int:

@@ -6,9 +6,10 @@ from keras import ops
 
 from zoo.engine.bridge import kernel_allowed
 from zoo.engine.fusion import Fusion, Pending, mask_of
-from zoo.engine.tensors import Shape, Tensor
+from zoo.engine.tensors import Shape
 from zoo.kernels.lstm_tiles import LAST
 from zoo.layers.lstm import check_dropout, drop_channels, gate_function
+from zoo.transforms.operations import Tensor
 
 
 class _Recurrence(keras.Layer):

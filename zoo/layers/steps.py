@@ -4,8 +4,9 @@ import keras
 from keras import ops
 
 from zoo.engine.fusion import Fusion, Pending
-from zoo.engine.tensors import Shape, Tensor
+from zoo.engine.tensors import Shape
 from zoo.kernels.lstm_tiles import LAST, MEAN
+from zoo.transforms.operations import Tensor
 
 POOLINGS = {"last": [LAST], "mean": [MEAN], "both": [LAST, MEAN]}
 

@@ -1,16 +1,19 @@
 """The paper's rule for dividing a parameter budget between an X-LSTM's streams."""
 
+import inspect
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import permutations
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 from scipy.special import expit, softmax
 
 from zoo.data.sequences import Sequences
 from zoo.errors import check_choice
+from zoo.keywords import lists_options
 from zoo.models import counting
+from zoo.models.keywords import FrontOptions
 from zoo.models.shapes import (
     PAPER_SCORES,
     PAPER_XLSTM_BUDGET,
@@ -18,6 +21,7 @@ from zoo.models.shapes import (
     Shapes,
     resolve_shapes,
 )
+from zoo.options import check_known
 
 Cross = Literal["A", "B", "N"]
 CROSS_TYPES = ("A", "B", "N")
@@ -65,6 +69,7 @@ def check_scores(scores: Mapping[str, float], shapes: Shapes) -> None:
         raise ValueError(f"`scores` must be positive and finite; got {dict(scores)}.")
 
 
+@lists_options
 def allocate(
     modalities: Mapping[str, int] | None = None,
     static: int | None = None,
@@ -77,7 +82,7 @@ def allocate(
     budget: int | None = None,
     pooling: str = "last",
     skip: bool = False,
-    **more_shapes: Any,
+    **more_shapes: Unpack[FrontOptions],
 ) -> Plan:
     """Plan the widest X-LSTM within `budget`. With no shapes given, this is the paper's Table 2.
 
@@ -87,7 +92,14 @@ def allocate(
 
     `s` holds the unimodal `scores`, `k` defaults to 30, and `c` is as large as the budget allows.
     Without scores the streams are equal. The default budget is the plain LSTM's count.
+    `modalities`, `static`, `classes`, `data`, `cross`, `pooling` and `skip` are as for `zoo.build`.
+
+    Example:
+        >>> import zoo
+        >>> zoo.allocate(k=30, cross="B").widths["sleep"]
+        (12, 24, 48)
     """
+    check_known("allocate", more_shapes, list(inspect.signature(allocate).parameters))
     shapes = resolve_shapes(modalities, static, classes, data, **more_shapes)
     return plan_for(shapes, scores, k, cross, budget, pooling, skip)
 

@@ -4,13 +4,15 @@ Their libraries only fit them. Each then predicts from plain arrays, which is al
 a model file outlives the libraries' internals.
 """
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
 
 from zoo.data import ragged
 from zoo.data.sequences import Sequences
+from zoo.models.learner import Learner
+from zoo.options import Options
 
 LAST_STEPS = [10, 5, 20, 35, 50, 75, 100]  # the paper's search
 
@@ -39,19 +41,18 @@ class Examples:
         return self.targets[:, 0] if self.regresses else self.targets.argmax(axis=1)
 
 
-class Baseline(ABC):
+class Baseline(Learner):
     """A subclass is a dataclass of its options. `fit` fills `arrays`, and `outputs` reads them."""
 
     arrays: dict[str, np.ndarray]
-    gives_probabilities = True  # otherwise it is calibrated even without a validation split
+
+    @property
+    def options(self) -> Options:
+        return {name: value for name, value in vars(self).items() if name != "arrays"}
 
     @abstractmethod
     def fit(self, train: Examples, validation: Examples | None, seed: int) -> None:
         """May be called again on all the rows, without `validation`."""
-
-    @abstractmethod
-    def outputs(self, data: Sequences) -> np.ndarray:
-        """(sequences, classes) scores, or (sequences, 1) scaled numbers."""
 
 
 def last_steps(data: Sequences, steps: int) -> np.ndarray:

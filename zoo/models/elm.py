@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 @register(
     kind="ranker",
     summary="a frozen random layer on features",
-    reads="features",
+    reads="scaled features",
     defaults={"training": "closed_form", "units": 1000, "stddev": 0.25},
     paper={**ranking.PAPER, "learning_rate": 1e-4, "momentum": 0.6},
     space={
@@ -40,7 +40,9 @@ def elm(
     from zoo.models import pair_wiring
     from zoo.models.seeds import Seeds
 
-    (width,) = ranking.choose_units(False, features, units, (10_000,), architecture, budget)
+    (width,) = ranking.choose_units(
+        features, units, architecture, budget, usual=(10_000,), recurrent=False
+    )
     seeds = Seeds(seed)
     given, x = pair_wiring.feature_scorer(features, architecture)
     start = keras.initializers.TruncatedNormal(stddev=readout_scale / width, seed=seeds())

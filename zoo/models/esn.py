@@ -52,7 +52,9 @@ def esn(
     from zoo.models import pair_wiring
     from zoo.models.seeds import Seeds
 
-    (width,) = ranking.choose_units(True, channels, units, (300,), architecture, budget)
+    (width,) = ranking.choose_units(
+        channels, units, architecture, budget, usual=(300,), recurrent=True
+    )
     seeds = Seeds(seed)
     reservoir = ESN(
         width,

@@ -19,7 +19,7 @@ _UNITS = [
 @register(
     kind="ranker",
     summary="trained tanh layers on features",
-    reads="features",
+    reads="scaled features",
     paper={**ranking.PAPER, "learning_rate": 0.01, "momentum": 0.3},
     space={"units": _UNITS, **ranking.GRADIENT_SPACE},
     usual=3,
@@ -39,7 +39,9 @@ def mlp(
     from zoo.models import pair_wiring
     from zoo.models.seeds import Seeds
 
-    widths = ranking.choose_units(False, features, units, (100, 10), architecture, budget)
+    widths = ranking.choose_units(
+        features, units, architecture, budget, usual=(100, 10), recurrent=False
+    )
     seeds = Seeds(seed)
     given, x = pair_wiring.feature_scorer(features, architecture)
     for depth, width in enumerate(widths, 1):

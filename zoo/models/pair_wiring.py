@@ -6,9 +6,9 @@ import keras
 from keras import layers
 
 from zoo.engine.model import Model, RankingModel
-from zoo.engine.tensors import Tensor
 from zoo.errors import check_choice
 from zoo.layers.steps import PaddingMask, Pool, ZeroMissing
+from zoo.transforms.operations import Tensor
 
 
 def penalty(l2: float) -> keras.Regularizer | None:

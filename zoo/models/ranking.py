@@ -18,20 +18,25 @@ GRADIENT_SPACE = {
 }
 
 
+def _widths(units: Units) -> tuple[int, ...]:
+    return tuple(units) if isinstance(units, Sequence) else (units,)
+
+
 def ranker_weights(recurrent: bool, inputs: int, units: Units, architecture: str = "ws") -> int:
     """All weights, frozen ones too."""
-    widths = [inputs * (2 if architecture == "bin" else 1)]
-    widths += list(units) if isinstance(units, Sequence) else [units]
-    return sum((a + 1) * b for a, b in pairwise(widths)) + recurrent * widths[-1] ** 2 + widths[-1]
+    widths = [2 * inputs if architecture == "bin" else inputs, *_widths(units)]
+    reservoir = widths[-1] ** 2 if recurrent else 0
+    return sum((a + 1) * b for a, b in pairwise(widths)) + reservoir + widths[-1]
 
 
 def choose_units(
-    recurrent: bool,
     inputs: int,
     units: Units | None,
-    usual: tuple[int, ...],
     architecture: str,
     budget: int | None,
+    *,
+    usual: tuple[int, ...],
+    recurrent: bool,
 ) -> tuple[int, ...]:
     """The given widths, which must fit the budget, or else the usual ones, narrowed to fit."""
     check_count("the number of inputs", inputs)
@@ -40,7 +45,7 @@ def choose_units(
     def count(widths: Sequence[int]) -> int:
         return ranker_weights(recurrent, inputs, widths, architecture)
 
-    widths = usual if units is None else tuple(units) if isinstance(units, Sequence) else (units,)
+    widths = usual if units is None else _widths(units)
     for width in widths:
         check_count("units", width)
     if budget is None or count(widths) <= budget:

@@ -89,8 +89,9 @@ class LinearReadout(Baseline):
         return total
 
     def fit_readout(self, train: Examples, validation: Examples | None) -> dict[str, np.ndarray]:
-        ridges = self.candidates[: None if validation else 1]
-        ridges = ridges if self.ridge is None else (self.ridge,)
+        ridges = self.candidates if validation else self.candidates[:1]
+        if self.ridge is not None:
+            ridges = (self.ridge,)
         solutions, best = self._solutions(self.table(train.data), train, ridges), 0
         if validation and len(ridges) > 1:
             best = int(np.argmin(self._losses(solutions, validation) + self._fold_losses(train)))

@@ -6,11 +6,13 @@ import random
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from zoo.data.pairs import Pairs
 from zoo.errors import suggest
 from zoo.forks import check_not_forked
+from zoo.keywords import lists_options
+from zoo.models.keywords import BuildOptions
 from zoo.models.shapes import SHAPE_ARGUMENTS, resolve_shapes
 from zoo.models.spec import ModelSpec
 from zoo.options import Options
@@ -91,8 +93,10 @@ def _shape_arguments(spec: ModelSpec, options: Options) -> Options:
     """Moves what describes the data out of `options`, into the form that the builder takes."""
     if spec.kind == "ranker":
         pairs = options.pop("data", None)
-        size = "channels" if spec.reads == "steps" else "features"
-        return {size: pairs.recordings.values.shape[1]} if isinstance(pairs, Pairs) else {}
+        size = spec.width_name
+        if isinstance(pairs, Pairs):
+            return {size: pairs[:1].inputs()["preferred"].shape[-1]}
+        return {size: options.pop(size)} if size in options else {}
     own = [] if spec.takes("shapes") else spec.option_names
     shapes = resolve_shapes(
         **{k: options.pop(k) for k in SHAPE_ARGUMENTS if k in options and k not in own}
@@ -109,15 +113,21 @@ def _shape_arguments(spec: ModelSpec, options: Options) -> Options:
     return plain | ({"task": shapes.task} if spec.takes("task") else {})
 
 
-def build(name: str, *, seed: int | None = None, **options: Any) -> "keras.Model":
+@lists_options
+def build(name: str, *, seed: int | None = None, **options: Unpack[BuildOptions]) -> "keras.Model":
     """An uncompiled functional Keras model.
 
     Give a network's shapes as `modalities={name: channels}`, `static` and `classes` (or
     `task="regression"`), or as `data=`; with none, they are the paper's. It takes a dict with one
     standardised (batch, time, channels) array a modality, and "static". NaN means missing; leading
     and trailing steps that are NaN throughout are padding. It returns (batch, 1) probabilities for
-    two classes, (batch, classes) for more, and (batch, 1) numbers for regression. docs/models.md
-    lists each model's options.
+    two classes, (batch, classes) for more, and (batch, 1) numbers for regression.
+    `seed` decides the starting weights.
+
+    Example:
+        >>> import zoo
+        >>> zoo.build("xlstm", modalities={"acc": 3, "hr": 1}, classes=4, cross="A").output_shape
+        (None, 4)
     """
     spec = get_spec(name)
     if spec.kind == "baseline":
@@ -125,10 +135,12 @@ def build(name: str, *, seed: int | None = None, **options: Any) -> "keras.Model
             f"{name!r} isn't a Keras graph; use zoo.Classifier({name!r}) or zoo.compare."
         )
     check_not_forked()
-    supplied = _shape_arguments(spec, options)
-    if spec.takes("widths") and "widths" in options:
-        supplied["widths"] = options.pop("widths")
-    spec.check(options)
-    supplied |= {"seed": seed} if spec.takes("seed") else {}
+    own: Options = dict(options)
+    supplied = _shape_arguments(spec, own)
+    if spec.takes("widths") and "widths" in own:
+        supplied["widths"] = own.pop("widths")
+    spec.check(own, others=[spec.width_name] if spec.kind == "ranker" else SHAPE_ARGUMENTS)
+    if spec.takes("seed"):
+        supplied["seed"] = seed
     with nullcontext() if seed is None or spec.built_in else _seeded(seed):
-        return spec.builder(**supplied, **options)
+        return spec.builder(**supplied, **own)

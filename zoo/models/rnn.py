@@ -33,7 +33,9 @@ def rnn(
     from zoo.models import pair_wiring
     from zoo.models.seeds import Seeds
 
-    (width,) = ranking.choose_units(True, channels, units, (150,), architecture, budget)
+    (width,) = ranking.choose_units(
+        channels, units, architecture, budget, usual=(150,), recurrent=True
+    )
     seeds = Seeds(seed)
     penalties = {f"{kind}_regularizer": pair_wiring.penalty(l2) for kind in ("kernel", "recurrent")}
     layer = keras.layers.SimpleRNN(

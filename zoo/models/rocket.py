@@ -33,9 +33,11 @@ def _draw_bank(track: Track, groups: int, rng: np.random.Generator) -> tuple[np.
     examples = rng.integers(len(track.lengths), size=taps.shape[:2])
     quantiles = (np.arange(_THRESHOLDS) + rng.random((*examples.shape, _THRESHOLDS))) / _THRESHOLDS
     bank = signs, dilations, taps
-    where = track.values, track.starts[examples], track.lengths[examples]
+    starts, lengths = track.starts[examples], track.lengths[examples]
     # The nudge keeps a response that equals its threshold on one side of it, however it is rounded.
-    return *bank, convolutions.draw_thresholds(*where, bank, quantiles) + np.float32(1e-5)
+    return *bank, convolutions.draw_thresholds(
+        track.values, starts, lengths, bank, quantiles
+    ) + np.float32(1e-5)
 
 
 def _pooled(
@@ -56,8 +58,8 @@ def _pooled(
 
     def job(share: int) -> None:
         rows = slice(edges[share], edges[share + 1])
-        where = track.values, track.starts[rows], track.lengths[rows]
-        convolutions.shares_above(*where, (signs, dilations, taps), thresholds, result[rows])
+        starts, lengths, bank = track.starts[rows], track.lengths[rows], (signs, dilations, taps)
+        convolutions.shares_above(track.values, starts, lengths, bank, thresholds, result[rows])
 
     run_shares(job, threads)
     return result

@@ -144,6 +144,18 @@ def resolve_shapes(
         strides = choose_strides(data, front_end)
     elif front_end != "none" and not strides and rates:
         strides = {name: rate / min(rates.values()) for name, rate in rates.items()}
-    classes = 1 if task == "regression" else 2 if classes is None else classes
-    described = dict(modalities), static or 0, classes, task or "classification"
-    return Shapes(*described, front_end, dict(strides or {}), features, feature_units, papers)
+    if task == "regression":
+        classes = 1
+    elif classes is None:
+        classes = 2
+    return Shapes(
+        modalities=dict(modalities),
+        static=static or 0,
+        classes=classes,
+        task=task or "classification",
+        front_end=front_end,
+        strides=dict(strides or {}),
+        features=features,
+        feature_units=feature_units,
+        papers=papers,
+    )

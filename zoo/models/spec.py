@@ -8,11 +8,11 @@ from typing import Any, Literal
 from zoo.data.sequences import Sequences
 from zoo.models.allocation import Plan
 from zoo.options import Options, check_known, check_value, parameters_of
+from zoo.tasks.preference import Preference
 from zoo.transforms.preparation import Reads
 
 Kind = Literal["network", "baseline", "ranker"]
 Space = Mapping[str, Sequence[object]]  # each option's values to search; the first one leads
-PREFERENCE = "preference"
 # What the library fills in from the data.
 SUPPLIED = ("shapes", "modalities", "static", "classes", "task", "widths", "seed")
 
@@ -28,7 +28,7 @@ class ModelSpec:
     Attributes:
         builder: gives an uncompiled Keras model, or for a baseline a `Baseline`.
         tasks: those it can do. By default a builder that takes `task` or `shapes` can regress.
-        reads: what its inputs are made into. A ranker reads "steps" or "features".
+        reads: what its inputs are made into. A ranker reads "steps" or "scaled features".
         defaults, paper: where an estimator's options and settings depart from the usual ones,
             under each protocol.
         unused: settings that would do nothing for it, and so are refused.
@@ -60,10 +60,14 @@ class ModelSpec:
     small: Mapping[str, object] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        if self.kind == "ranker" and self.reads == "features":
+            object.__setattr__(self, "reads", "scaled features")
         if not self.tasks:
             both = self.kind == "baseline" or self.takes("task") or self.takes("shapes")
             tasks = ("classification", "regression") if both else ("classification",)
-            object.__setattr__(self, "tasks", (PREFERENCE,) if self.kind == "ranker" else tasks)
+            object.__setattr__(
+                self, "tasks", (Preference.name,) if self.kind == "ranker" else tasks
+            )
 
     @property
     def built_in(self) -> bool:
@@ -71,6 +75,11 @@ class ModelSpec:
 
     def takes(self, option: str) -> bool:
         return option in parameters_of(self.builder)
+
+    @property
+    def width_name(self) -> str:
+        """The parameter by which a ranker's builder is told its number of inputs."""
+        return "channels" if self.reads == "steps" else "features"
 
     @property
     def open_ended(self) -> bool:
@@ -82,13 +91,14 @@ class ModelSpec:
         return {
             name: parameter.default
             for name, parameter in parameters_of(self.builder).items()
-            if name not in SUPPLIED and parameter.default is not Parameter.empty
+            if name in self.option_names and parameter.default is not Parameter.empty
         }
 
     @property
     def option_names(self) -> list[str]:
         parameters = parameters_of(self.builder).items()
-        return [n for n, p in parameters if n not in SUPPLIED and p.kind != p.VAR_KEYWORD]
+        supplied = (*SUPPLIED, self.width_name) if self.kind == "ranker" else SUPPLIED
+        return [n for n, p in parameters if n not in supplied and p.kind != p.VAR_KEYWORD]
 
     def check(self, options: Mapping[str, object], others: Sequence[str] = ()) -> None:
         """`others` are names that the caller takes besides the model's own."""
@@ -96,5 +106,5 @@ class ModelSpec:
             check_known(self.name, options, [*self.option_names, *others])
         for name, value in options.items():
             automatic = isinstance(value, str) and value == self.defaults.get(name) == "auto"
-            if self.takes(name) and self.built_in and not automatic:
+            if name in self.option_names and self.built_in and not automatic:
                 check_value(name, value, parameters_of(self.builder)[name].annotation)

@@ -8,14 +8,15 @@ import keras
 
 from zoo.data.sequences import FEATURES
 from zoo.engine.model import Model
-from zoo.engine.tensors import Tensor
 from zoo.layers.batch_norm import BatchNorm
-from zoo.layers.front_ends import FILTERS, StepBlocks, StepConvolution, StepSummaries
+from zoo.layers.front_ends import StepBlocks, StepConvolution, StepSummaries
 from zoo.layers.lstm import LSTM
 from zoo.layers.steps import LastAndMean, PaddingMask, Pool, ZeroMissing
 from zoo.models.counting import HEAD_WIDTHS, StoredWidths
 from zoo.models.seeds import Seeds
 from zoo.models.shapes import Shapes
+from zoo.transforms.blocks import FILTERS
+from zoo.transforms.operations import Tensor
 
 
 def widths_of(model: keras.Model) -> dict[str, int]:
@@ -120,10 +121,10 @@ class Wiring:
 
     def output(self, name: str, x: Tensor) -> Model:
         units = self.shapes.outputs
-        activation = None if self.regresses else "sigmoid" if units == 1 else "softmax"
+        squashing = "sigmoid" if units == 1 else "softmax"
         last = keras.layers.Dense(
             units,
-            activation,
+            None if self.regresses else squashing,
             kernel_initializer=self.seeds.he(),
             name=self.name("value" if self.regresses else "probability"),
         )

@@ -139,8 +139,8 @@ def read_table(
         step: the grid's spacing, such as 1, "1h" or "1M". Needed only for irregular times. Rows in
             one bin are averaged, and a bin without any is missing.
         spacing: a step that the times must already keep to. A model's `columns_` has it.
-        window, stride, horizon, labels, min_coverage, partial, label_at: cut each id's rows into
-            windows, as `zoo.windows` does. `label` may then change over time.
+        window, stride, horizon, labels, min_coverage, partial, label_at, beats: cut each id's
+            rows into windows, as `zoo.windows` does. `label` may then change over time.
         duplicates: "error", or "mean" to average cells with the very same id and time.
         categorical: columns that are categories although they hold numbers.
         absent: "error", or "missing" to accept a tall table that lacks a listed variable.

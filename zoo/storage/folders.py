@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Literal, TypeVar, cast
 
 import filelock
+import numpy as np
 
 from zoo.data.pairs import Pairs
 from zoo.data.sequences import Sequences
 from zoo.files import PathLike, plain, read_json, write_json
 from zoo.options import Options
 from zoo.storage import archive, format1, format2, format3
-from zoo.training.weights import same_blueprint
 
 FORMAT = 3  # of a folder's identity; the files in it each have `archive.FORMAT` or an earlier one
 Data = TypeVar("Data", bound=Sequences | Pairs)
@@ -22,11 +22,22 @@ def _plain(identity: Options) -> Options:
     return {name: plain(value) for name, value in identity.items()}
 
 
+def _same_blueprint(stored: list[dict[str, object]], found: list[dict[str, object]]) -> bool:
+    """Settings that only one version of Keras has are ignored."""
+    if len(stored) != len(found):
+        return False
+    pairs = zip(stored[:-1], found, strict=False)
+    alike = all(old[key] == new[key] for old, new in pairs for key in old.keys() & new.keys())
+    return alike and bool(
+        np.allclose(np.array(stored[-1]["answer"]), np.array(found[-1]["answer"]), atol=1e-4)
+    )
+
+
 def _differences(stored: Options, wanted: Options) -> Iterator[str]:
     for key in {**stored, **wanted}:
         old, new = stored.get(key), wanted.get(key)
         if key == "builder" and old and new:
-            if not same_blueprint(old, new):
+            if not _same_blueprint(old, new):
                 yield f"another builder under the name {wanted.get('model')!r}"
         elif (
             isinstance(old, dict)
@@ -82,7 +93,7 @@ class WorkFolder:
     def data(self, data: Data) -> Data:
         """`data` in the form that the folder's release gave it."""
         if self._format <= 2 and isinstance(data, Sequences):
-            return cast(Data, format2.as_stored(data, self._stored["data"]))
+            return cast(Data, format2.as_stored(format3.as_stored(data), self._stored["data"]))
         return data
 
     def params(self, params: Options, searched: Collection[str] | None = None) -> Options:

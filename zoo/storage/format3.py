@@ -3,9 +3,12 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from zoo.data.cutting.planning import irregular_rate
+from zoo.data.schema import with_beats
+from zoo.data.sequences import Sequences
 from zoo.files import read_json, write_json
 from zoo.options import Options
-from zoo.storage import archive, format1, format2
+from zoo.storage import archive, format1, format2, old_rankers
 
 # Formats 2 and 3 marked what came from format 1 with a protocol of its own.
 _PROTOCOLS = {"default of 0.1": "default", "paper of 0.1": "paper"}
@@ -52,14 +55,35 @@ def _without_beats(old: Options) -> Options:
     return old | {"beats": []}
 
 
+def _schema(old: Options) -> Options:
+    return _without_beats(old) | {"unit": "ms"}
+
+
 def migrate_fitted(old: Options) -> Options:
     """What a model file or one split of a trial learnt."""
-    old = format2.migrate_records(old, {"window": _without_beats, "schema": _without_beats})
+    if "inputs" in old:
+        return old_rankers.migrate(old)
+    old = format2.migrate_records(old, {"window": _without_beats, "schema": _schema})
     return old | {"members": list(map(_member, old["members"]))} if "members" in old else old
 
 
 def migrate_model(old: Options) -> Options:
     return old | {"params": _params(old["params"]), "fitted": migrate_fitted(old["fitted"])}
+
+
+def as_stored(data: Sequences) -> Sequences:
+    """Windows with their heartbeats averaged in steps, as they were cut up to format 3."""
+    if not (data.beats and data.window):
+        return data
+    window = data.window
+    others = {name: rate for name, rate in window.rates.items() if name not in data.beats}
+    steady = [rate for name, rate in others.items() if window.clocks[name].regular]
+    slowest = min(steady, default=None)
+    rates = {
+        name: irregular_rate(window.clocks[name], slowest, window.length) for name in data.beats
+    }
+    old = with_beats(data, [], rates)
+    return old.replace(columns=old.columns and old.columns | {"window": old.window})
 
 
 def _space(model: str, old: list[Options]) -> list[Options]:

@@ -1,4 +1,4 @@
-"""What a model file of format 3 holds. Every field is written out here, and none has a default.
+"""What a model file of format 4 holds. Every field is written out here, and none has a default.
 
 Changing a name or a meaning below needs a new format, and a migration from this one.
 """
@@ -12,21 +12,20 @@ from zoo.data.ranges import Ranges
 from zoo.data.schema import Schema
 from zoo.files import PathLike
 from zoo.models.baseline import Baseline
+from zoo.models.learner import Learner
 from zoo.models.registry import get_spec
-from zoo.models.wiring import widths_of
 from zoo.storage import archive, format1, format2, format3
 from zoo.tasks.base import Task
 from zoo.tasks.calibration import Calibration
 from zoo.tasks.classification import Classification
+from zoo.tasks.preference import Preference
 from zoo.tasks.regression import Regression
 from zoo.training.fitted import Fitted, Member
-from zoo.training.fitted_ranker import FittedRanker
-from zoo.training.network import Network
-from zoo.training.weights import named_weights, probe, restore_weights
+from zoo.transforms.beat_lists import BeatSteps, UsableBeats, Variability
 from zoo.transforms.gaps import GapFilling
 from zoo.transforms.heart_rhythm import HeartRhythm
+from zoo.transforms.pieces import Pieces
 from zoo.transforms.preparation import Preparation
-from zoo.transforms.sample_inputs import SampleInputs
 from zoo.transforms.scaling import Scaler, Scaling, WindowScaling
 from zoo.transforms.steps import Magnitudes, Summaries
 from zoo.transforms.window_features import WindowFeatures
@@ -36,6 +35,7 @@ Content = dict[str, Any]
 RECORDS: dict[str, tuple[type, tuple[str, ...]]] = {
     "classification": (Classification, ("classes", "positive")),
     "regression": (Regression, ("centre", "scale")),
+    "preference": (Preference, ()),
     "schema": (
         Schema,
         (
@@ -48,6 +48,7 @@ RECORDS: dict[str, tuple[type, tuple[str, ...]]] = {
             "window",
             "ranges",
             "beats",
+            "unit",
         ),
     ),
     "window": (
@@ -82,21 +83,10 @@ RECORDS: dict[str, tuple[type, tuple[str, ...]]] = {
     "step summaries": (Summaries, ("strides", "levels")),
     "scaling": (Scaling, ("signals", "static", "features")),
     "gap filling": (GapFilling, ("columns", "carry")),
-    "sample inputs": (
-        SampleInputs,
-        (
-            "kind",
-            "unit",
-            "names",
-            "channels",
-            "recurrent",
-            "clean",
-            "window",
-            "scaler",
-            "ranges",
-            "relative",
-        ),
-    ),
+    "pieces": (Pieces, ("size",)),
+    "usable beats": (UsableBeats, ("clean",)),
+    "variability": (Variability, ()),
+    "beat steps": (BeatSteps, ("scaler", "relative")),
 }
 _FITTED = (
     "task",
@@ -109,7 +99,6 @@ _FITTED = (
     "scores",
     "source",
 )
-_RANKER = ("model_name", "options", "inputs", "ridge", "pivot", "columns", "history")
 _NAMES = {kind: name for name, (kind, _) in RECORDS.items()}
 
 
@@ -132,41 +121,26 @@ def _from_records(value: Any) -> Any:
     return [_from_records(item) for item in value] if isinstance(value, list) else value
 
 
-def _learner_content(learner: Network | Baseline) -> Content:
+def _learner_content(learner: Learner) -> Content:
     if isinstance(learner, Baseline):
-        options = {name: value for name, value in vars(learner).items() if name != "arrays"}
-        return {"options": options, "arrays": learner.arrays}
-    spec = learner.spec
-    return {
-        "options": learner.options
-        | ({"widths": widths_of(learner.model)} if spec.takes("widths") else {}),
-        "weights": named_weights(spec, learner.model),
-        "probe": None if spec.built_in else probe(learner.model),
-        "longest": learner.longest,
-        "history": learner.history,
-    }
+        return {"options": learner.options, "arrays": learner.arrays}
+    from zoo.storage.networks import network_content
+
+    return network_content(learner)
 
 
-def _learner(model: str, content: Content, task: Task) -> Network | Baseline:
+def _learner(model: str, content: Content, task: Task) -> Learner:
     spec = get_spec(model)
     if spec.kind == "baseline":
         baseline: Baseline = spec.builder(**content["options"])
         baseline.arrays = content["arrays"]
         return baseline
-    network = Network(spec, content["options"], task, content["longest"], "auto")
-    restore_weights(spec, network.model, content["weights"], content["probe"])
-    network.history = content["history"]
-    return network
+    from zoo.storage.networks import network_from
+
+    return network_from(spec, content, task)
 
 
-def fitted_content(fitted: Fitted | FittedRanker) -> Content:
-    if isinstance(fitted, FittedRanker):
-        spec, scorer = get_spec(fitted.model_name), fitted.model.scorer
-        learnt = {
-            "weights": named_weights(spec, scorer),
-            "probe": None if spec.built_in else probe(scorer),
-        }
-        return {field: _to_records(getattr(fitted, field)) for field in _RANKER} | learnt
+def fitted_content(fitted: Fitted) -> Content:
     preparations = {id(member.preparation): member.preparation for member in fitted.members}
     members = [
         {
@@ -183,13 +157,7 @@ def fitted_content(fitted: Fitted | FittedRanker) -> Content:
     return content | {"preparations": _to_records(list(preparations.values())), "members": members}
 
 
-def fitted_from(content: Content) -> Fitted | FittedRanker:
-    if "members" not in content:
-        ranker = FittedRanker(**{field: _from_records(content[field]) for field in _RANKER})
-        restore_weights(
-            get_spec(ranker.model_name), ranker.model.scorer, content["weights"], content["probe"]
-        )
-        return ranker
+def fitted_from(content: Content) -> Fitted:
     fields = {field: _from_records(content[field]) for field in _FITTED}
     preparations = _from_records(content["preparations"])
     members = [
@@ -213,14 +181,14 @@ def check_target(path: PathLike) -> None:
         raise FileExistsError(f"{target} exists and isn't a model file, so it is left as it is.")
 
 
-def write(path: PathLike, estimator: str, params: Content, fitted: Fitted | FittedRanker) -> None:
+def write(path: PathLike, estimator: str, params: Content, fitted: Fitted) -> None:
     check_target(path)
     archive.write(
         path, {"estimator": estimator, "params": params, "fitted": fitted_content(fitted)}
     )
 
 
-def read(path: PathLike) -> tuple[str, Content, Fitted | FittedRanker]:
+def read(path: PathLike) -> tuple[str, Content, Fitted]:
     """The estimator's kind, its parameters, and what it learnt."""
     content, version = archive.read(path)
     try:

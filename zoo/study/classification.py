@@ -1,7 +1,7 @@
 """The result of comparing classifiers."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from sklearn.metrics import roc_curve
 from zoo import report
 from zoo.errors import check_choice
 from zoo.estimators.classifier import Classifier
+from zoo.estimators.keywords import ClassifierOptions
 from zoo.keywords import suggests_keywords
 from zoo.models.registry import specs
 from zoo.report.html import Section
@@ -22,18 +23,21 @@ from zoo.tasks.classification import Classification
 from zoo.tasks.significance import paired_p
 
 
-def paper_variants(ks: Sequence[float] = (10, 20, 30), **options: Any) -> dict[str, Classifier]:
+def paper_variants(
+    ks: Sequence[float] = (10, 20, 30), **options: Unpack[ClassifierOptions]
+) -> dict[str, Classifier]:
     """The models of the paper's Table 4, for `compare`; then see `result.variants()`.
 
     There is an X-LSTM of each type for each of `ks`. Every `zoo.Classifier` gets the `options`.
     """
     crossed = {
-        f"xlstm {c} k={k:g}": Classifier("xlstm", cross=c, k=k, **options)
+        f"xlstm {c} k={k:g}": Classifier("xlstm", **options).set_params(cross=c, k=k)
         for c in "ABN"
         for k in ks
     }
     return crossed | {
-        f"shlstm {s}": Classifier("shlstm", share=s, **options) for s in ("all", "wsl", "cut")
+        f"shlstm {s}": Classifier("shlstm", **options).set_params(share=s)
+        for s in ("all", "wsl", "cut")
     }
 
 

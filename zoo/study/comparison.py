@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias, Unpack, cast
 
 import numpy as np
 import pandas as pd
@@ -17,14 +17,18 @@ from tqdm import tqdm
 from zoo.data.joining import join_sequences
 from zoo.data.pairs import Pairs
 from zoo.data.sequences import Sequences, as_sequences
-from zoo.errors import check_choice, check_count
-from zoo.estimators.base import ModelEstimator, OptionsEstimator
+from zoo.errors import check_choice, check_count, suggest
+from zoo.estimators.base import OptionsEstimator
 from zoo.estimators.choice import BY_TASK, estimator_kind
+from zoo.estimators.keywords import StudyOptions
+from zoo.estimators.model_estimator import ModelEstimator
+from zoo.estimators.predictor import Predictor
 from zoo.estimators.rule import FeatureRule
 from zoo.files import PathLike
 from zoo.kernels.threads import side_by_side
+from zoo.keywords import lists_options
 from zoo.models import registry
-from zoo.options import Options
+from zoo.options import Options, parameters_of
 from zoo.storage import archive
 from zoo.storage.folders import WorkFolder, read_fold
 from zoo.study import references
@@ -132,10 +136,10 @@ def _settle(estimators: Estimators, task: Task) -> None:
     for label, model in estimators.items():
         if not isinstance(model, OptionsEstimator):
             continue
-        if not isinstance(model, ModelEstimator):  # a search would guess the task in each fold
+        if isinstance(model, ModelEstimator):
+            model.without_intervals()
+        elif not isinstance(model, Predictor):  # a search would guess the task in each fold
             model.set_params(task=task.name)
-        elif "intervals" in model.get_params():
-            model.set_params(intervals=False)
         if isinstance(task, Classification) and task.positive is not None:
             given = model.given_params().get("positive")
             if given is not None and task.find(np.array([given], object))[0] != task.positive:
@@ -265,6 +269,7 @@ def _sequence_result(
     return kind(design, data, task, both)
 
 
+@lists_options
 def compare(
     models: Models | None,
     data: Sequences | Pairs,
@@ -280,7 +285,7 @@ def compare(
     directory: PathLike | None = None,
     n_jobs: int | None = None,
     verbose: bool = True,
-    **options: Any,
+    **options: Unpack[StudyOptions],
 ) -> Any:
     """Score models on the same splits, beside the simple references that they have to beat.
 
@@ -295,6 +300,10 @@ def compare(
             trains named models as published. All of that flatters a result.
         earlier_labels: whether a subject's earlier labels would be known, which adds their last
             value and running mean as references. By default, with a horizon or `folds="time"`.
+        data: labelled `Sequences`, or `Pairs`.
+        seed: of the folds, and of the models that are given by name.
+        positive: the positive class of two.
+        verbose: whether to show progress.
         seeds: fits of each ranker in each fold.
         directory: keeps finished folds, so that the same call resumes.
         n_jobs: processes for the folds; by default, threads share the cores.
@@ -303,6 +312,12 @@ def compare(
 
     Returns:
         A `ClassificationResult`, `RegressionResult` or `RankingResult`.
+
+    Example:
+        >>> import zoo
+        >>> data = zoo.datasets.simulate_weight_goals(100)
+        >>> zoo.compare(["gbdt", "linear"], data, folds=2, trees=20, verbose=False).models
+        ['gbdt', 'linear']
     """
     check_choice("protocol", protocol, PROTOCOLS)
     check_count("seeds", seeds)
@@ -317,9 +332,13 @@ def compare(
         models = folder.usual_models or usual_models(data, task)
     labelled = _labelled(models)
     task = _task_name(labelled, data, task)
-    given, unused = _estimators(labelled, task, {"seed": seed, "protocol": protocol}, options)
+    given, unused = _estimators(labelled, task, {"seed": seed, "protocol": protocol}, dict(options))
     if unused and not folder.allows_unused_options:
-        raise ValueError(f"No model that is given by name has the options {sorted(unused)}.")
+        known = list(parameters_of(compare))
+        advice = "" if unused <= set(known) else f" {suggest(min(unused - set(known)), known)}"
+        raise ValueError(
+            f"No model that is given by name has the options {sorted(unused)}.{advice}"
+        )
     params = {label: _given_params(model) for label, model in given.items()}
     estimators = {label: _as_begun(model, folder) for label, model in given.items()}
     if target := _target(estimators, data, task, positive):

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from zoo.data.pairs import Pairs
 from zoo.data.sequences import Sequences, as_sequences
 from zoo.estimators.base import OptionsEstimator
 from zoo.estimators.explanation import importance_of
+from zoo.estimators.ranker import Ranker
 from zoo.estimators.rule import FeatureRule
 from zoo.models import registry
 from zoo.models.spec import ModelSpec
@@ -21,8 +23,6 @@ from zoo.tasks.base import Task, require_labels
 from zoo.tasks.classification import Classification
 from zoo.tasks.folds import Split
 from zoo.training.fitted import Fitted
-from zoo.training.fitted_ranker import FittedRanker
-from zoo.training.network import Network
 
 Record = dict[str, Any]  # one model's plain results in one fold, as they are stored
 _TOURNAMENT = 60  # recordings among which cyclic triples are counted
@@ -53,15 +53,13 @@ def prediction_record(task: Task, predictions: np.ndarray, decided: np.ndarray) 
 def _timed(fit: Callable[[], object]) -> Record:
     start = time.perf_counter()
     model = fit()
-    record = {
+    record: Record = {
         "fit_seconds": time.perf_counter() - start,
         "parameters": getattr(model, "parameters_", None),
     }
-    return record | (
-        {"trials": trials.to_dict("list")}
-        if (trials := getattr(model, "trials_", None)) is not None
-        else {}
-    )
+    if (trials := getattr(model, "trials_", None)) is not None:
+        record["trials"] = trials.to_dict("list")
+    return record
 
 
 def _worth(
@@ -74,7 +72,7 @@ def _worth(
         return float(task.scores(labels, found, task.decide(found, None))[task.metrics[0]][0])
 
     worth, whole, sign = {}, score(predictions), 1 if task.columns > 1 else -1
-    for name, track in test.tracks.items() if len(test.tracks) > 1 else ():
+    for name, track in test.tracks.items():
         hidden = test.replace(tracks={**test.tracks, name: track.emptied()})
         worth[name] = sign * (whole - score(predict(hidden)))
     return worth
@@ -82,9 +80,9 @@ def _worth(
 
 def _details(fitted: Fitted, test: Sequences, fold_count: int) -> Record:
     importance = importance_of(fitted, test, -(-_EXPLAINED // fold_count), evaluations=1)
-    learner, plan = fitted.members[0].learner, None
-    if isinstance(learner, Network) and learner.spec.plan and fitted.calibration is None:
-        plan = {"model": learner.spec.name, **learner.options}
+    member, plan = fitted.members[0], None
+    if registry.get_spec(member.model).plan and fitted.calibration is None:
+        plan = {"model": member.model, **member.learner.options}
     return {"importance": importance.to_dict("list"), "plan": plan}
 
 
@@ -100,6 +98,7 @@ def _predict(
         foreign = Foreign(estimator, task)
         record, predict = _timed(lambda: foreign.fit(train).fitted), foreign.predict
         record |= prediction_record(task, predict(test), foreign.decide(test))
+        takes_gaps = foreign.preparation is not None  # one of ours within it refuses them
     else:
         ours: Any = clone(estimator)  # a Classifier, a Regressor, or a search that stands for one
         if ours.needs_scores(train):
@@ -115,7 +114,7 @@ def _predict(
             # The scored side comes from the same file, so it can't have been read differently.
             return in_study_order(ours.fitted_.predict(data))
 
-        found = ours.fitted_.predict(test)
+        found, takes_gaps = ours.fitted_.predict(test), True
         record |= prediction_record(task, in_study_order(found), ours.decide(found))
         record |= _details(ours.fitted_, test, work.fold_count)
     if not np.isfinite(record["predictions"]).all():
@@ -123,19 +122,24 @@ def _predict(
     if task.columns == 1:
         sample = work.data[:: len(work.data) // _LEVEL_SEQUENCES + 1]
         record["level"] = float(predict(as_sequences(sample)).mean())
-    return record | {"worth": _worth(predict, test, task, record["predictions"])}
+    if len(test.tracks) > 1 and takes_gaps:
+        record["worth"] = _worth(predict, test, task, record["predictions"])
+    return record
 
 
-def _binary_flaws(ranker: FittedRanker, test: Pairs, scores: np.ndarray) -> dict[str, float]:
+def _binary_flaws(ranker: Ranker, test: Pairs, scores: np.ndarray) -> dict[str, float]:
     """How far a second pivot changes the ordering, and the share of triples that form a cycle."""
     recordings = test.recordings
-    other = ranker.scores(recordings, pivot=recordings[np.array([np.nanargmax(scores)])])
+    other = ranker.score_samples(recordings, recordings[np.nanargmax(scores)], allow_shift=True)
     chosen = np.unique(np.linspace(0, len(recordings) - 1, _TOURNAMENT).astype(int))
     count = len(chosen)
     everyone = Pairs.from_ratings(
         recordings[chosen], np.arange(count), np.zeros(count), kind=test.kind
     )
-    wins, outcomes = np.zeros((count, count)), ranker.margins(everyone).mean(axis=1)
+    wins, outcomes = (
+        np.zeros((count, count)),
+        ranker.margins(everyone, allow_shift=True).mean(axis=1),
+    )
     first, second = everyone.index.T
     wins[first, second], wins[second, first] = outcomes > 0, outcomes < 0
     triples = count * (count - 1) * (count - 2) / 6
@@ -149,30 +153,19 @@ def _binary_flaws(ranker: FittedRanker, test: Pairs, scores: np.ndarray) -> dict
 def _rank(estimator: BaseEstimator, train: Pairs, test: Pairs, seeds: int) -> Record:
     if isinstance(estimator, FeatureRule):
         rule = FeatureRule()
-        run = _timed(lambda: rule.fit(train))
-        return {
-            "runs": [
-                run
-                | {
-                    "margins": rule.margins(test),
-                    "scores": rule.score_samples(test),
-                    "rule": rule.rule_,
-                }
-            ]
-        }
+        run = _timed(partial(rule.fit, train))
+        run |= {"margins": rule.margins(test), "scores": rule.score_samples(test)}
+        return {"runs": [run | {"rule": rule.rule_}]}
     runs = []
     for offset in range(seeds):
         ranker = clone(estimator)
         if offset:
             ranker.set_params(seed=(ranker.seed or 0) + offset)
-        run, fitted = _timed(lambda ranker=ranker: ranker.fit(train)), ranker.fitted_  # type: ignore[misc]
-        run |= {
-            "margins": fitted.margins(test),
-            "scores": fitted.scores(test.recordings),
-            "rule": None,
-        }
+        run = _timed(partial(ranker.fit, train)) | {"rule": None}
+        run["margins"] = ranker.margins(test, allow_shift=True)
+        run["scores"] = ranker.score_samples(test.recordings, allow_shift=True)
         runs.append(
-            run if fitted.pivot is None else run | _binary_flaws(fitted, test, run["scores"])
+            run if ranker.pivot_ is None else run | _binary_flaws(ranker, test, run["scores"])
         )
     return {"runs": runs}
 

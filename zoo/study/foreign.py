@@ -12,16 +12,7 @@ from zoo.models.baseline import feature_table, two_sided
 from zoo.tasks.base import Task
 from zoo.transforms.preparation import Inputs, Preparation
 
-_FEATURES = Inputs(
-    reads="scaled features",
-    scaling="robust",
-    fill="mean",
-    gaps="none",
-    front_end="none",
-    strides={},
-    normalise=False,
-    features="all",
-)
+_FEATURES = Inputs(reads="scaled features")
 
 
 def _reads_sequences(estimator: BaseEstimator) -> bool:

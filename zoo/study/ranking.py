@@ -17,7 +17,7 @@ from zoo.study.fold_work import Record
 from zoo.study.references import CHANCE, RULE
 from zoo.study.result import Result, Scores
 from zoo.tasks.dependence import effective_subjects
-from zoo.tasks.scores import pair_accuracy
+from zoo.tasks.preference import correctness
 
 
 class RankingResult(Result):
@@ -42,11 +42,11 @@ class RankingResult(Result):
                 continue
             for seed, run in enumerate(record["runs"]):
                 where, margins = {**key, "seed": seed}, run["margins"]
-                runs.append({**where, "pair_accuracy": pair_accuracy(margins), **run})
+                runs.append({**where, "pair_accuracy": correctness(margins).mean(), **run})
                 pairs = {"pair": test} | ({} if data.groups is None else {"group": held_out.groups})
                 outcome = {
                     "margin": margins.mean(axis=1),
-                    "correct": (np.sign(margins).mean(axis=1) + 1) / 2,
+                    "correct": correctness(margins),
                 }
                 predictions.append(pd.DataFrame({**where, **pairs, **outcome}))
                 standard = (run["scores"] - np.nanmean(run["scores"])) / (
@@ -96,7 +96,7 @@ class RankingResult(Result):
         taus: dict[tuple[str, str], list[float]] = {}
         for _, fold in self.scores.groupby("fold"):
             orderings = [
-                (model, run["score"].to_numpy())
+                (str(model), run["score"].to_numpy())
                 for (model, _), run in fold.groupby(["model", "seed"])
             ]
             for (first, a), (second, b) in combinations(orderings, 2):

@@ -4,33 +4,19 @@ import numpy as np
 import pandas as pd
 
 from zoo.data.sequences import Sequences
-from zoo.kernels.features import SUMMARIES
 from zoo.study.fold_work import Record, prediction_record
 from zoo.tasks.base import Task, require_labels
 from zoo.tasks.dependence import independent_units
 from zoo.tasks.folds import Split
 from zoo.tasks.splitting import times_of
-from zoo.transforms.preparation import Preparation
+from zoo.transforms.preparation import plain_summaries
 from zoo.transforms.scaling import Scaler
-from zoo.transforms.window_features import WindowFeatures
 
 CHANCE, MEAN, RULE = "chance", "mean", "best single feature"
 LAST_VALUE, RUNNING_MEAN = "last value", "running mean"
 NAMES = (CHANCE, MEAN, RULE, LAST_VALUE, RUNNING_MEAN)
 _MOST_ROWS = 20_000  # for choosing among the features
 _DOUBT = 0.05  # the weight of the priors beside a subject's own earlier classes
-
-
-def _single_features(data: Sequences) -> tuple[np.ndarray, list[str]]:
-    summaries = Preparation([WindowFeatures({}, trends=False)], keeps_steps=False)
-    table = summaries.in_blocks(data).features
-    names = [
-        f"{summary} of {name}"
-        for names in data.channels.values()
-        for name in names
-        for summary in SUMMARIES
-    ]
-    return np.hstack([np.asarray(table), data.static]), names + data.static_names
 
 
 def _best_feature(
@@ -71,7 +57,7 @@ def reference_records(
     labels = require_labels(data.labels)
     targets = task.targets(data.labels)
     classifies = task.columns > 1
-    table, names = _single_features(data)
+    table, names = plain_summaries(data)
     units = independent_units(data)
     history = _earlier(data, targets) if earlier_labels else {}
     # Priors that changed from fold to fold would rank the pooled rows worse than chance.

@@ -141,9 +141,6 @@ class Classification(Task):
         safe = estimates + 1e-4
         return float(-(targets * np.log(safe)).sum() / len(targets)), -targets / safe / len(targets)
 
-    def predictions(self, estimates: np.ndarray) -> np.ndarray:
-        return estimates
-
     def decide(self, predictions: np.ndarray, threshold: float | None) -> np.ndarray:
         if self.positive is None or threshold is None:
             return self.classes[predictions.argmax(axis=1)]
@@ -161,9 +158,6 @@ class Classification(Task):
 
     def score(self, labels: np.ndarray, predictions: np.ndarray) -> float:
         return scores.roc_auc(self.codes(labels), predictions)
-
-    def merit(self, score: float) -> float:
-        return max(0.5, score)  # less than chance is noise
 
     def scores(
         self,

@@ -3,14 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from zoo.tasks import scores
-from zoo.tasks.base import ClassWeight, Task, require_labels
+from zoo.tasks.base import Task, require_labels
 from zoo.tasks.calibration import Calibration
 
-_SMOOTHING = 0.02  # of the absolute error near 0, in standard deviations
-_MOST_DISSENT = 0.15  # likewise, of one model from the median of a blend
+_MOST_DISSENT = 0.15  # in standard deviations, of one model from the median of a blend
 _HUBER_DELTA = 0.1  # likewise; so training seeks the median, as the absolute error does
 
 
@@ -44,45 +42,11 @@ class Regression(Task):
         return cls(float(values.mean()), float(values.std()))
 
     @property
-    def columns(self) -> int:
-        return 1
-
-    @property
     def loss(self) -> dict[str, object]:
         return {"class_name": "Huber", "config": {"delta": _HUBER_DELTA}}
 
     def targets(self, labels: np.ndarray | None) -> np.ndarray:
         return ((as_numbers(labels) - self.centre) / self.scale).astype(np.float32)[:, None]
-
-    def strata(self, labels: np.ndarray | None) -> None:
-        return None
-
-    def weights(
-        self, targets: np.ndarray, class_weight: ClassWeight, given: np.ndarray
-    ) -> np.ndarray:
-        return given
-
-    def head_targets(self, targets: np.ndarray) -> np.ndarray:
-        return targets
-
-    def from_head(self, head: np.ndarray) -> np.ndarray:
-        return head
-
-    def calibrate(
-        self,
-        outputs: np.ndarray,
-        targets: np.ndarray,
-        priors: np.ndarray,
-        subjects: np.ndarray | None = None,
-    ) -> Calibration:
-        """None is fitted: a few held-out subjects' own levels would shift every prediction."""
-        return Calibration(1.0, np.zeros(1), self.error(outputs, targets)[0])
-
-    def estimates(self, outputs: np.ndarray) -> np.ndarray:
-        return outputs
-
-    def outputs_for(self, estimates: np.ndarray) -> np.ndarray:
-        return estimates
 
     def conversion_from(self, other: Task) -> Calibration:
         at_0, at_1 = (other.predictions(np.array([0.0, 1.0])) - self.centre) / self.scale
@@ -94,10 +58,6 @@ class Regression(Task):
             middle = np.quantile(estimates, 0.5, axis=0, weights=weights, method="inverted_cdf")
             estimates = estimates.clip(middle - _MOST_DISSENT, middle + _MOST_DISSENT)
         return super().combine(estimates, weights)
-
-    def error(self, estimates: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
-        sizes = np.hypot(estimates - targets, _SMOOTHING)
-        return float(sizes.mean()), (estimates - targets) / sizes / len(targets)
 
     def predictions(self, estimates: np.ndarray) -> np.ndarray:
         return self.centre + self.scale * estimates
@@ -123,6 +83,3 @@ class Regression(Task):
     ) -> dict[str, np.ndarray]:
         weights = np.ones((1, len(labels))) if weights is None else weights
         return scores.number_scores(as_numbers(labels), predictions[:, 0], weights)
-
-    def frame(self, predictions: np.ndarray) -> pd.DataFrame:
-        return pd.DataFrame(index=range(len(predictions)))

@@ -133,8 +133,3 @@ def number_scores(
         "r2": 1 - _ratio(squared, spread_x),
         "correlation": _ratio(xy - mean_x * mean_y, np.sqrt(spread_x * spread_y) * varies),
     }
-
-
-def pair_accuracy(margins: np.ndarray) -> float:
-    """The share of positive margins; a tie counts half."""
-    return float((np.sign(margins).mean() + 1) / 2)

@@ -1,6 +1,7 @@
 """The defaults that depend on the data. They rest on its shape: rate, length, sparsity and size."""
 
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from zoo.models.shapes import Shapes, choose_strides
 from zoo.options import Options
 from zoo.tasks.base import Task
 from zoo.training.recipe import Recipe
-from zoo.training.settings import Settings
 from zoo.transforms.preparation import Inputs
 from zoo.transforms.steps import find_vectors
 from zoo.transforms.window_features import dense_segments
@@ -25,7 +25,7 @@ def raw_shapes(data: Sequences, task: Task) -> Shapes:
     return Shapes(data.modalities, len(data.static_names), task.columns, task.name)
 
 
-def budget_of(recipe: Recipe[Settings], data: Sequences, task: Task) -> int:
+def budget_of(recipe: Recipe, data: Sequences, task: Task) -> int:
     """By default the count of `zoo.build("lstm", data=data)`, for every network."""
     return int(recipe.options.get("budget") or default_budget(raw_shapes(data, task)))
 
@@ -47,7 +47,7 @@ def is_dense(data: Sequences) -> bool:
     return any(find_vectors(data.channels[name]) for name in named)
 
 
-def _features(recipe: Recipe[Settings], data: Sequences, task: Task) -> str:
+def _features(recipe: Recipe, data: Sequences, task: Task) -> Literal["none", "summaries", "all"]:
     spec, wanted = recipe.spec, recipe.settings.features
     if wanted == "summaries":
         return "summaries"
@@ -60,7 +60,7 @@ def _features(recipe: Recipe[Settings], data: Sequences, task: Task) -> str:
     return "all" if wanted is True or affordable or spec.kind != "network" else "none"
 
 
-def choose_inputs(recipe: Recipe[Settings], data: Sequences, task: Task) -> Inputs:
+def choose_inputs(recipe: Recipe, data: Sequences, task: Task) -> Inputs:
     spec, settings = recipe.spec, recipe.settings
     front_end = settings.front_end if spec.reads == "steps" else "none"
     if front_end == "auto":
@@ -71,8 +71,16 @@ def choose_inputs(recipe: Recipe[Settings], data: Sequences, task: Task) -> Inpu
         raise ValueError(f"{spec.name!r} can't learn a convolution; use front_end='summaries'.")
     strides = {} if front_end == "none" else choose_strides(data, front_end, settings.front_steps)
     gaps = "none" if front_end == "convolution" or spec.reads == "signals" else settings.gaps
-    how = settings.scaling, settings.fill, gaps, front_end, strides, settings.normalise
-    return Inputs(spec.reads, *how, _features(recipe, data, task))
+    return Inputs(
+        reads=spec.reads,
+        scaling=settings.scaling,
+        fill=settings.fill,
+        gaps=gaps,
+        front_end=front_end,
+        strides=strides,
+        normalise=settings.normalise,
+        features=_features(recipe, data, task),
+    )
 
 
 def _mostly_missing(data: Sequences) -> bool:
@@ -81,7 +89,7 @@ def _mostly_missing(data: Sequences) -> bool:
 
 
 def network_options(
-    recipe: Recipe[Settings], data: Sequences, prepared: Sequences, inputs: Inputs, task: Task
+    recipe: Recipe, data: Sequences, prepared: Sequences, inputs: Inputs, task: Task
 ) -> Options:
     """All of `zoo.build`'s arguments. Any `scores` that are still to be measured are equal."""
     spec, options, budget = recipe.spec, dict(recipe.options), budget_of(recipe, data, task)

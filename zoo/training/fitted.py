@@ -1,18 +1,21 @@
 """What a fit leaves behind: everything that is needed to predict from raw values."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from zoo.data.schema import Schema
 from zoo.data.sequences import Sequences
-from zoo.models.baseline import Baseline
+from zoo.models.learner import Learner
 from zoo.options import Options
 from zoo.tasks.base import Task
 from zoo.tasks.calibration import Calibration
-from zoo.training.network import Network
+from zoo.transforms.pieces import mean_of_pieces
 from zoo.transforms.preparation import Preparation, blocks_of
 from zoo.transforms.scaling import Scaler
+
+Kind = TypeVar("Kind", bound=Learner)
 
 
 @dataclass(frozen=True)
@@ -22,9 +25,14 @@ class Member:
     model: str
     settings: Options  # as it was trained
     preparation: Preparation
-    learner: Network | Baseline
+    learner: Learner
     calibration: Calibration
     weight: float = 1.0
+
+    def learner_as(self, kind: type[Kind]) -> Kind:
+        if not isinstance(self.learner, kind):
+            raise ValueError(f"This needs a {kind.__name__}, which {self.model!r} is not.")
+        return self.learner
 
 
 @dataclass(frozen=True)
@@ -41,12 +49,13 @@ class Fitted:
     source: str | None = None
 
     def _estimates(self, data: Sequences) -> np.ndarray:
-        prepared: dict[int, Sequences] = {}
-        each = []
+        data, each = data.renumbered(), []
+        preparation, prepared = None, data
         for member in self.members:
-            if (key := id(member.preparation)) not in prepared:
-                prepared = {key: member.preparation(data)}
-            outputs = member.learner.outputs(prepared[key])
+            if member.preparation is not preparation:
+                preparation, prepared = member.preparation, member.preparation(data)
+            outputs = member.learner.outputs(prepared) if len(prepared) else np.zeros((0, 1))
+            outputs = mean_of_pieces(outputs, prepared.rows, len(data))
             each.append(self.task.estimates(member.calibration(outputs)))
         weights = np.array([member.weight for member in self.members])
         if self.calibration is None:  # one model, or an ensemble of equals
@@ -57,10 +66,9 @@ class Fitted:
     def estimates(self, aligned: Sequences) -> np.ndarray:
         if len(aligned) <= 1:
             return self._estimates(aligned) if len(aligned) else np.empty((0, self.task.columns))
-        blocks = blocks_of(aligned)
-        return np.vstack(
-            [self._estimates(aligned[rows] if blocks[1:] else aligned) for rows in blocks]
-        )
+        if len(blocks := blocks_of(aligned)) == 1:
+            return self._estimates(aligned)
+        return np.vstack([self._estimates(aligned[rows]) for rows in blocks])
 
     def predict(self, aligned: Sequences) -> np.ndarray:
         """Probabilities, or a column of numbers. The data must already follow the schema."""

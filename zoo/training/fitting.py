@@ -1,13 +1,14 @@
 """Fitting a recipe to sequences: prepare, train with early stopping, and calibrate."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
-from zoo.data.ranges import Ranges
 from zoo.data.schema import Schema
 from zoo.data.sequences import Sequences
 from zoo.models.baseline import Baseline, Examples
+from zoo.models.learner import Learner
 from zoo.models.registry import build
 from zoo.options import Options
 from zoo.tasks.base import Task, require_labels
@@ -18,12 +19,9 @@ from zoo.tasks.folds import Split
 from zoo.tasks.splitting import make_folds, one_subject, validation_split
 from zoo.training.choices import choose_inputs, network_options
 from zoo.training.fitted import Fitted, Member
-from zoo.training.network import Network
 from zoo.training.recipe import Recipe
 from zoo.training.sampling import thinned
-from zoo.training.settings import Settings
-from zoo.training.trainer import Run
-from zoo.training.weights import named_weights, restore_weights
+from zoo.training.settings import Run
 from zoo.transforms.preparation import Preparation
 from zoo.transforms.scaling import Scaler
 
@@ -38,7 +36,7 @@ _ENOUGH_TO_CHOOSE = 10  # subjects, whose errors hardly fall for having chosen a
 class Training:
     """Labelled data that has been prepared for one recipe."""
 
-    recipe: Recipe[Settings]
+    recipe: Recipe
     task: Task
     preparation: Preparation
     examples: Examples
@@ -63,7 +61,7 @@ class Training:
 
 
 def prepare(
-    recipe: Recipe[Settings],
+    recipe: Recipe,
     data: Sequences,
     task: Task,
     seed: int | None,
@@ -99,34 +97,32 @@ def check_buildable(training: Training) -> None:
         build(spec.name, **options)
 
 
-def new_network(training: Training, seed: int, start: Network | None = None) -> Network:
-    recipe, longest = training.recipe, training.examples.data.shape[1]
-    options = start.options if start else {**training.options, "seed": seed}
-    network = Network(recipe.spec, options, training.task, longest, recipe.settings.device)
+def _fit_learner(
+    training: Training, split: Split | None, run: Run, start: Member | None = None
+) -> Learner:
+    recipe, examples, seed = training.recipe, training.examples, run.seed or 0
+    train, validation = (examples[split[0]], examples[split[1]]) if split else (examples, None)
+    if recipe.spec.kind == "baseline":
+        baseline: Baseline = recipe.spec.builder(**training.options)
+        baseline.fit(train, validation, seed)
+        return baseline
+    from zoo.training.network import Network
+
+    settings, longest = recipe.settings, examples.data.shape[1]
     if start:
-        restore_weights(recipe.spec, network.model, named_weights(recipe.spec, start.model), None)
-        network.history = start.history
-    elif recipe.settings.small_start:
-        network.shrink_start()
+        network = start.learner_as(Network).copy(settings.device)
+        network.longest = longest
+    else:
+        options = training.options | {"seed": seed}
+        network = Network(recipe.spec, options, training.task, longest, settings.device)
+        if settings.small_start:
+            network.shrink_start()
+    network.fit(train, validation, training.priors, settings, run)
     return network
 
 
-def _fit_learner(
-    training: Training, split: Split | None, run: Run, start: Network | None = None
-) -> Network | Baseline:
-    recipe, examples, seed = training.recipe, training.examples, run.seed or 0
-    train, validation = (examples[split[0]], examples[split[1]]) if split else (examples, None)
-    if recipe.spec.kind == "network":
-        network = new_network(training, seed, start)
-        network.fit(train, validation, training.priors, recipe.settings, run)
-        return network
-    baseline: Baseline = recipe.spec.builder(**training.options)
-    baseline.fit(train, validation, seed)
-    return baseline
-
-
 def _calibration_from_everyone(
-    training: Training, split: Split, learner: Network | Baseline, run: Run
+    training: Training, split: Split, learner: Learner, run: Run
 ) -> Calibration | None:
     """Each training subject is judged by a model that never saw them. None if too few are left."""
     (train, validation), examples, task = split, training.examples, training.task
@@ -154,7 +150,7 @@ def fit_member(
     training: Training,
     split: Split | None,
     run: Run,
-    start: Network | None = None,
+    start: Member | None = None,
     refit: bool = True,
 ) -> tuple[Member, np.ndarray]:
     """The member, and its estimates for the validation rows, or without any for all rows."""
@@ -163,12 +159,15 @@ def fit_member(
     seed, settings = run.seed or 0, recipe.settings
     checked = examples[split[1]] if split else examples
     outputs, calibration = learner.outputs(checked.data), Calibration.none(task.columns)
-    if (settings.calibrate and split) or not getattr(learner, "gives_probabilities", True):
+    if (settings.calibrate and split) or not learner.gives_probabilities:
         units = independent_units(examples.data)[split[1] if split else slice(None)]
         calibration = task.calibrate(outputs, checked.targets, training.priors, units)
-        doubt = calibration.loss - task.calibrate(outputs, checked.targets, training.priors).loss
-        if split and not start and doubt > _COSTLY_DOUBT:
-            calibration = _calibration_from_everyone(training, split, learner, run) or calibration
+        if split and not start:
+            closest = task.calibrate(outputs, checked.targets, training.priors)
+            if calibration.loss - closest.loss > _COSTLY_DOUBT:
+                calibration = (
+                    _calibration_from_everyone(training, split, learner, run) or calibration
+                )
     # A baseline has no early stopping to hold rows back for; but members must differ.
     if (
         isinstance(learner, Baseline)
@@ -197,9 +196,7 @@ def errors_from(data: Sequences, rows: np.ndarray, predictions: np.ndarray) -> n
     return expected_errors(errors, independent_units(data)[rows])
 
 
-def _fold_estimates(
-    training: Training, split: Split, run: Run, start: Network | None
-) -> np.ndarray:
+def _fold_estimates(training: Training, split: Split, run: Run, start: Member | None) -> np.ndarray:
     """For the scored side. If it has few subjects they choose nothing, which would flatter them."""
     (train, test), examples = split, training.examples
     subjects = examples.data.subject_numbers()
@@ -212,7 +209,7 @@ def _fold_estimates(
 
 
 def _expected_errors(
-    training: Training, rows: np.ndarray, predictions: np.ndarray, run: Run, start: Network | None
+    training: Training, rows: np.ndarray, predictions: np.ndarray, run: Run, start: Member | None
 ) -> np.ndarray:
     data = training.examples.data
     if training.recipe.settings.intervals and (splits := interval_folds(data, rows, run.seed)):
@@ -234,13 +231,12 @@ def fit_prepared(
 ) -> Fitted:
     """`data` is what `training` was prepared from. `start` is a fit to go on from."""
     recipe, task = training.recipe, training.task
-    starts = [member.learner for member in start.members] if start else [None] * recipe.ensemble
-    networks = [learner if isinstance(learner, Network) else None for learner in starts]
+    starts: Sequence[Member | None] = start.members if start else [None] * recipe.ensemble
     seeds = np.random.default_rng(run.seed).integers(2**31, size=len(starts)).tolist()
     splits = [training.split(seed) for seed in seeds]
     results = [
-        fit_member(training, split, replace(run, seed=seed), network)
-        for split, seed, network in zip(splits, seeds, networks, strict=True)
+        fit_member(training, split, replace(run, seed=seed), member)
+        for split, seed, member in zip(splits, seeds, starts, strict=True)
     ]
     rows = np.concatenate(
         [split[1] if split else np.arange(len(training.examples)) for split in splits]
@@ -248,22 +244,16 @@ def fit_prepared(
     labels = training.labels[rows]
     predictions = task.predictions(np.vstack([e for _, e in results]))
     held_out, schema = all(splits), Schema.of(data)
-    if start:
-        ranges = {
-            name: Ranges.covering(start.schema.ranges.get(name), new)
-            for name, new in schema.ranges.items()
-        }
-        schema = replace(start.schema, ranges=ranges)
-    regresses = training.examples.regresses
+    errors = None
+    if training.examples.regresses and held_out:
+        errors = _expected_errors(training, rows, predictions, run, starts[0])
     return Fitted(
         task,
-        schema,
+        start.schema.covering(schema) if start else schema,
         [member for member, _ in results],
         start.typical if start else typical_values(data, recipe.settings.scaling == "robust"),
         threshold=task.threshold(labels, predictions, training.stands_for[rows]),
-        errors=_expected_errors(training, rows, predictions, run, networks[0])
-        if regresses and held_out
-        else None,
+        errors=errors,
         validation_score=task.score(labels, predictions) if held_out else None,
         scores=start.scores if start else recipe.options.get("scores"),
         source=data.source or (start.source if start else None),

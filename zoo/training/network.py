@@ -3,35 +3,36 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import keras
 import numpy as np
 
-from zoo.data.sequences import Sequences
+from zoo.data.sequences import FEATURES, Sequences
 from zoo.engine.device import compiles_each_shape, placed_on
 from zoo.engine.workbench import compiled_like, copy_variables
 from zoo.forks import check_not_forked, unpickle_model
 from zoo.models.baseline import Examples
+from zoo.models.learner import Learner
 from zoo.models.registry import build, get_spec, trainable_parameters
 from zoo.models.spec import ModelSpec
 from zoo.options import Options
 from zoo.tasks.base import Task
 from zoo.training.batches import prediction_rows, training_batches
-from zoo.training.settings import Settings
-from zoo.training.trainer import Batch, History, Run, Schedule, train
+from zoo.training.settings import Run, Settings
+from zoo.training.trainer import Schedule, Step, train
+from zoo.transforms.base import Batch
+from zoo.transforms.operations import Tensor
 
 _LEAST_PATIENCE_BATCHES = 80  # a few epochs of a small set are too few batches to judge by
 
 
-class Network:
-    """`options` are all of `zoo.build`'s arguments."""
-
+class Network(Learner):
     def __init__(
         self, spec: ModelSpec, options: Options, task: Task, longest: int, device: str
     ) -> None:
-        self.name, self.options, self.task = spec.name, options, task
-        self.longest, self.device, self.history = longest, device, History()
+        self.name, self._options, self.task = spec.name, options, task
+        self.longest, self.device = longest, device
         with placed_on(device):
             self.model = build(spec.name, **options)
 
@@ -47,6 +48,24 @@ class Network:
         return get_spec(self.name)
 
     @property
+    def options(self) -> Options:
+        return self._options
+
+    @property
+    def stored_model(self) -> keras.Model:
+        """The one whose weights a file holds."""
+        return self.model
+
+    def copy(self, device: str) -> Self:
+        """One that can be trained further, and leaves this one as it is."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), device=device)
+        with placed_on(device):
+            twin.model = build(self.name, **self.options)
+        twin.model.set_weights(self.model.get_weights())
+        return twin
+
+    @property
     def parameters(self) -> int:
         return trainable_parameters(self.model)
 
@@ -55,16 +74,22 @@ class Network:
         for rows, steps in prediction_rows(
             data.lengths, self.longest if compiles_each_shape(model) else None
         ):
-            whole = len(rows) == len(data) and not compiles_each_shape(model)
-            head[slice(None) if whole else rows] = model.predict_on_batch(
-                (data if whole else data[rows]).inputs(steps)
-            )
+            if len(rows) == len(data) and not compiles_each_shape(model):
+                head[:] = model.predict_on_batch(data.inputs(steps))
+            else:
+                head[rows] = model.predict_on_batch(data[rows].inputs(steps))
         return self.task.from_head(head)
 
     def outputs(self, data: Sequences) -> np.ndarray:
         check_not_forked()
         with placed_on(self.device):
             return self._outputs(self.model, data)
+
+    def head_on_tensors(self, batch: Batch) -> Tensor:
+        """For an export."""
+        inputs = {name: keras.ops.swapaxes(x, 1, 2) for name, x in batch.signals.items()}
+        flat = {"static": batch.static, FEATURES: batch.features}
+        return self.model(inputs | {k: x for k, x in flat.items() if x is not None}, training=False)
 
     def shrink_start(self) -> None:
         """A short training never unlearns the random function that full-sized kernels begin as."""
@@ -106,7 +131,7 @@ class Network:
         rng, size = np.random.default_rng(run.seed), settings.batch_size or 1
         rebuild = partial(build, self.spec.name, **self.options) if self.spec.built_in else None
 
-        def batches() -> Iterator[Batch]:
+        def batches() -> Iterator[Step]:
             for examples in epoch_examples():
                 each = training_batches(
                     examples, -(-len(examples) // size), settings, rng, compiles_each_shape(model)
@@ -119,7 +144,6 @@ class Network:
             placed_on(self.device),
             compiled_like(self.model, settings.learning_rate, loss, rebuild, self.device) as model,
         ):
-            self.history = self.history + train(
-                model, batches, judge and partial(judge, model), schedule, run
-            )
+            validate = None if judge is None else partial(judge, model)
+            self.history = [*self.history, *train(model, batches, validate, schedule, run)]
             copy_variables(model, self.model)

@@ -1,155 +1,161 @@
-"""The two ways of fitting a ranking model to prepared windows."""
+"""Fitting a recipe to pairs."""
 
-from collections.abc import Iterator
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING
 
-import keras
 import numpy as np
 
-from zoo.data import ragged
 from zoo.data.pairs import Pairs
-from zoo.data.samples import Samples
-from zoo.engine.device import compiles_each_shape
-from zoo.engine.model import RankingModel
-from zoo.kernels.random_features import EVERY_STEP, LAST, MEAN, RandomFeatures
-from zoo.layers.losses import PreferenceLoss
-from zoo.layers.reservoir import ELM, ESN
-from zoo.tasks.scores import pair_accuracy
-from zoo.training import pair_ridge
-from zoo.training.settings import RankerSettings
-from zoo.training.trainer import Batch, History, Run, Schedule, train
-from zoo.transforms.sample_inputs import Windows
+from zoo.data.samples import MERGED
+from zoo.data.schema import Schema
+from zoo.data.sequences import FEATURES, Sequences
+from zoo.models.ranking import ranker_weights
+from zoo.tasks.calibration import Calibration
+from zoo.tasks.folds import holdout
+from zoo.tasks.preference import Preference
+from zoo.training.choices import choose_inputs
+from zoo.training.fitted import Fitted, Member
+from zoo.training.fitting import typical_values
+from zoo.training.recipe import Recipe
+from zoo.training.settings import RANKING, Run
+from zoo.transforms import beats
+from zoo.transforms.base import Transform
+from zoo.transforms.beat_lists import BeatSteps, UsableBeats, Variability
+from zoo.transforms.pieces import Pieces
+from zoo.transforms.preparation import Inputs, Preparation
+from zoo.transforms.scaling import Scaler, Scaling
 
-_BLOCK_STEPS = 60_000
-_PATIENCE_BATCHES, _PATIENCE_EPOCHS = 200, 5
+if TYPE_CHECKING:
+    from zoo.training.ranking_network import RankingNetwork
 
-
-def _frozen_layer(scorer: keras.Model) -> RandomFeatures | None:
-    """The kernel for a scorer in which only the readout is trained."""
-    layers = [layer for layer in scorer.layers if layer.weights and layer.name != "readout"]
-    if len(layers) != 1 or not isinstance(hidden := layers[0], ELM | ESN):
-        return None
-    if isinstance(hidden, ELM):
-        return RandomFeatures(*hidden.get_weights())
-    kernel, recurrent, bias = hidden.get_weights()
-    return RandomFeatures(kernel, bias, recurrent, hidden.leaky)
+_PAPER_BEATS = 60
 
 
-class Scorer:
-    """Runs a ranking model's scorer: frozen layers on their kernel, the others through Keras."""
-
-    def __init__(self, model: RankingModel) -> None:
-        self.keras = model.scorer
-        self.binary = model.output_shape[-1] == 2
-        self.readout = self.keras.get_layer("readout").kernel
-        self.pooled = any(layer.name == "pool" for layer in self.keras.layers)
-        self.frozen = _frozen_layer(self.keras)
-
-    def states(self, inputs: Samples, mode: int | None = None) -> np.ndarray:
-        if self.frozen is None:
-            raise ValueError("This ranker trains every layer, so it has no closed form or trace.")
-        return self.frozen(inputs.values, inputs.lengths, mode or (MEAN if self.pooled else LAST))
-
-    def _read_out(self, states: np.ndarray) -> np.ndarray:
-        return np.einsum("ij,j->i", states, self.readout.numpy()[:, 0])  # the same for any batch
-
-    def __call__(self, inputs: Samples) -> np.ndarray:
-        scores, units = np.empty(len(inputs)), self.readout.shape[0]
-        steps = _BLOCK_STEPS if inputs.kind == "sequences" else pair_ridge.block_rows(units)
-        for batch in ragged.batches_by_length(inputs.lengths, steps):
-            if self.frozen:
-                scores[batch] = self._read_out(self.states(inputs[batch]))
-            else:
-                scores[batch] = self.keras.predict_on_batch(inputs[batch].to_array())[:, 0]
-        return scores
-
-    def trace(self, inputs: Samples) -> np.ndarray:
-        """After each step, the score that its window would get if it ended there."""
-        steps = self._read_out(self.states(inputs, EVERY_STEP)).astype(float)
-        if not self.pooled:
-            return steps
-        windows = np.split(steps, np.cumsum(inputs.lengths)[:-1])
-        return np.concatenate([part.cumsum() / np.arange(1, len(part) + 1) for part in windows])
-
-    def margins(self, windows: Windows, index: np.ndarray) -> np.ndarray:
-        """(pairs, presentations), positive where the first sample wins; 0 if either is empty."""
-        if self.binary:
-            first, second = windows.mean(windows.inputs.values)[index.T]
-            margins = np.c_[self(side_by_side(first, second)), -self(side_by_side(second, first))]
-        else:
-            used, local = np.unique(index, return_inverse=True)
-            chosen = windows.of(used)
-            scores = chosen.mean(self(chosen.inputs))[local.reshape(-1, 2)]
-            margins = scores[:, :1] - scores[:, 1:]
-        return np.where(windows.empty[index].any(axis=1, keepdims=True), 0, margins)
+def _pieces(recipe: Recipe, pairs: Pairs) -> Pieces:
+    size, samples = recipe.settings.window, pairs.recordings
+    if pairs.kind == "rr" and recipe.spec.reads == "steps":
+        return Pieces(size or _PAPER_BEATS)
+    if pairs.kind == "rr" or list(samples.channels) == [MERGED]:
+        return Pieces(size or max(1, samples.shape[1]))
+    if size and pairs.kind == "sequences":
+        raise ValueError("`window` cuts samples of one rate only. Cut these with zoo.windows.")
+    return Pieces(None)
 
 
-def side_by_side(first: np.ndarray, second: np.ndarray) -> Samples:
-    return Samples(
-        "features", np.hstack(np.broadcast_arrays(first, second)), np.ones(len(first), np.intp)
+def _prepare_beats(recipe: Recipe, pieces: Sequences) -> tuple[Preparation, Sequences]:
+    settings, robust = recipe.settings, recipe.settings.scaling == "robust"
+    if recipe.spec.reads == "steps":
+        scaler = Scaler.fit(pieces.tracks["rr"].flat()[:, :1], robust, beats.RESOLUTION)
+        steps = BeatSteps(scaler, settings.relative)
+        return Preparation([steps], keeps_steps=True), steps(pieces)
+    table = Variability()(pieces).replace(tracks={})
+    scaler = Scaler.fit(table.flat_inputs()[FEATURES], robust, beats.RESOLUTION)
+    scaling = Scaling(signals={}, static=Scaler.fit(table.static, robust), features=scaler)
+    return Preparation([Variability(), scaling], keeps_steps=False), scaling(table)
+
+
+def check_settings(recipe: Recipe, pairs: Pairs) -> None:
+    if pairs.kind != "sequences":
+        for name in ("features", "front_end", "front_steps", "fill", "gaps", "normalise"):
+            if getattr(recipe.settings, name) != getattr(RANKING, name):
+                raise ValueError(f"`{name}` would do nothing for {pairs.kind!r} samples.")
+
+
+def prepare_pairs(recipe: Recipe, pairs: Pairs) -> tuple[Preparation, Sequences]:
+    """The preparation, and the pieces of the pairs' recordings as it leaves them."""
+    check_settings(recipe, pairs)
+    first: list[Transform] = [_pieces(recipe, pairs)]
+    if pairs.kind == "rr":
+        first.insert(0, UsableBeats(recipe.settings.clean))
+    pieces = Preparation(first, keeps_steps=True)(pairs.recordings.renumbered())
+    if not len(pieces):
+        raise ValueError("Every sample is empty, or has no plausible heartbeat.")
+    if pairs.kind == "rr":
+        rest, prepared = _prepare_beats(recipe, pieces)
+    elif pairs.kind == "features":
+        as_they_are = Inputs("steps", recipe.settings.scaling, fill="mean", features="none")
+        rest, prepared = Preparation.fit(pieces, as_they_are)
+    else:
+        rest, prepared = Preparation.fit(pieces, choose_inputs(recipe, pieces, Preference()))
+    return replace(rest, transforms=first + rest.transforms), prepared
+
+
+def input_width(prepared: Sequences) -> int:
+    return prepared.shape[2] if prepared.features is None else prepared.features.shape[1]
+
+
+def fits_budget(recipe: Recipe, width: int) -> bool:
+    """Whether the recipe's own `units` do, for so many inputs."""
+    options, recurrent = recipe.options, recipe.spec.reads == "steps"
+    if not (options.get("budget") and options.get("units")):
+        return True
+    weights = ranker_weights(recurrent, width, options["units"], options["architecture"])
+    return bool(weights <= options["budget"])
+
+
+def _new_network(recipe: Recipe, prepared: Sequences, seed: int) -> "RankingNetwork":
+    from zoo.models.wiring import widths_of
+    from zoo.training.ranking_network import RankingNetwork
+
+    width, options = input_width(prepared), dict(recipe.options)
+    if "units" not in recipe.given and not fits_budget(recipe, width):
+        options["units"] = None  # so that the builder fits it to the budget
+    options |= {recipe.spec.width_name: width, "seed": seed}
+    network = RankingNetwork(recipe.spec, options, Preference(), 1, recipe.settings.device)
+    if "units" in options and options["units"] is None:
+        *hidden, _ = widths_of(network.stored_model).values()
+        options["units"] = tuple(hidden) if len(hidden) > 1 else hidden[0]
+    return network
+
+
+def _held_out(pairs: Pairs, share: float, seed: int) -> np.ndarray:
+    held_out, subjects = np.zeros(len(pairs), bool), pairs.subject_numbers()
+    if share and len(pairs) > 1:
+        groups = subjects if subjects.any() else None  # a lone subject can only hold out pairs
+        _, rows = holdout(pairs.labels, groups, share, seed)
+        held_out[rows] = True
+    return held_out
+
+
+def fit_pairs(
+    recipe: Recipe, pairs: Pairs, weights: np.ndarray, run: Run, start: Fitted | None
+) -> Fitted:
+    """`start` is a fit to go on from, whose schema the pairs must already follow."""
+    from zoo.training.ranking_network import Prepared, RankingNetwork
+
+    settings, seed = recipe.settings, int(np.random.default_rng(run.seed).integers(2**31))
+    if start:
+        (member,) = start.members
+        preparation = member.preparation
+        prepared = preparation.in_blocks(pairs.recordings.renumbered())
+        network = member.learner_as(RankingNetwork).copy(settings.device)
+    else:
+        preparation, prepared = prepare_pairs(recipe, pairs)
+        network = _new_network(recipe, prepared, seed)
+    samples = Prepared.of(prepared, len(pairs.recordings))
+    if network.binary and network.pivot is None:  # the most ordinary training sample
+        table = samples.table()[samples.counts > 0]
+        network.pivot = table[np.square(table - np.median(table, axis=0)).sum(axis=1).argmin()]
+
+    if not (usable := samples.counts[pairs.index].all(axis=1) & (weights > 0)).any():
+        raise ValueError("Every pair has an empty sample.")
+    samples, pairs = samples.only(np.unique(pairs.index[usable])), pairs[usable]
+    held_out = _held_out(pairs, settings.validation, seed)
+    if settings.training == "closed_form":
+        network.fit_closed_form(samples, pairs, held_out, settings.ridge)
+    else:
+        shares = (weights[usable] / weights[usable].mean()).astype(np.float32)
+        network.fit_by_gradient(samples, pairs, held_out, shares, settings, replace(run, seed=seed))
+
+    schema = replace(Schema.of(pairs.by_subject()), columns=pairs.columns, unit=pairs.unit)
+    if pairs.kind == "rr":  # their unit is checked as they are read
+        schema = replace(schema, ranges={})
+    return Fitted(
+        task=Preference(),
+        schema=start.schema.covering(schema) if start else schema,
+        members=[
+            Member(recipe.spec.name, asdict(settings), preparation, network, Calibration.none(1))
+        ],
+        typical=start.typical if start else typical_values(pairs.recordings, robust=True),
+        source=pairs.source,
     )
-
-
-def fit_closed_form(
-    scorer: Scorer, windows: Windows, pairs: Pairs, held_out: np.ndarray, strength: float | None
-) -> float:
-    """Set the readout, and return its ridge."""
-    units, components = scorer.readout.shape[0], pairs.components()
-
-    def encode(recordings: np.ndarray) -> np.ndarray:
-        chosen = windows.of(recordings)
-        return chosen.mean(scorer.states(chosen.inputs))
-
-    def blocks(numbers: np.ndarray) -> Iterator[pair_ridge.Block]:
-        if scorer.binary:
-            table, size = windows.mean(windows.inputs.values), pair_ridge.block_rows(units)
-            for start in range(0, len(numbers), size):
-                part = numbers[start : start + size]
-                first, second = table[pairs.index[part].T]
-                yield part, scorer.states(side_by_side(first, second)), None
-                yield part, -scorer.states(side_by_side(second, first)), None
-            return
-        each = pair_ridge.recording_blocks(pairs.index[numbers], components[numbers], encode, units)
-        yield from ((numbers[part], states, local) for part, states, local in each)
-
-    sides = blocks(np.flatnonzero(~held_out)), blocks(np.flatnonzero(held_out))
-    readout, strength = pair_ridge.fit_readout(units, *sides, pairs.subject_numbers(), strength)
-    scorer.readout.assign(readout[:, None].astype(np.float32))
-    return strength
-
-
-def fit_by_gradient(
-    model: RankingModel,
-    windows: Windows,
-    index: np.ndarray,
-    weights: np.ndarray,
-    held_out: np.ndarray,
-    settings: RankerSettings,
-    run: Run,
-) -> History:
-    """Stop early on held-out accuracy. A long recording lends a random window to each batch."""
-    rng, scorer, rate = np.random.default_rng(run.seed), Scorer(model), settings.learning_rate
-    adam = settings.momentum is None
-    model.compile(
-        keras.optimizers.Adam(rate) if adam else keras.optimizers.SGD(rate, settings.momentum),
-        PreferenceLoss(),
-    )
-    trained, checked = np.flatnonzero(~held_out), index[held_out] if held_out.any() else index
-    count, starts = -(-len(trained) // settings.batch_size), ragged.starts_of(windows.counts)
-    steps = int(windows.inputs.lengths.max()) if compiles_each_shape(model) else None
-
-    def batches() -> Iterator[Batch]:
-        for rows in np.array_split(rng.permutation(trained), count):
-            chosen = starts[index[rows]] + rng.integers(windows.counts[index[rows]])
-            preferred, other = (windows.inputs[side].to_array(steps) for side in chosen.T)
-            yield (
-                {"preferred": preferred, "other": other},
-                np.ones(len(rows), np.float32),
-                weights[rows],
-            )
-
-    def validate() -> dict[str, float]:
-        accuracy = pair_accuracy(scorer.margins(windows, checked))
-        return {"val_loss": 1 - accuracy, "val_pair_accuracy": accuracy}
-
-    patience = max(_PATIENCE_EPOCHS, _PATIENCE_BATCHES // count)
-    return train(model, batches, validate, Schedule(settings.epochs, patience), run)

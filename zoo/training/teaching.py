@@ -12,8 +12,7 @@ from zoo.data.tracks import Track
 from zoo.models.baseline import Examples
 from zoo.training.fitted import Fitted
 from zoo.training.network import Network
-from zoo.training.settings import Settings
-from zoo.training.trainer import Run
+from zoo.training.settings import Run, Settings
 from zoo.transforms.preparation import Preparation, sizes_of
 from zoo.transforms.window_features import dense_segments
 

@@ -1,6 +1,6 @@
 """The one training loop: for classifiers, regressors and gradient rankers."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import keras
@@ -8,19 +8,11 @@ import numpy as np
 from tqdm import tqdm
 
 from zoo.kernels.threads import check_not_stopped
+from zoo.training.settings import Run
 
-Batch = tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]  # inputs, targets, weights
+Step = tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]  # inputs, targets, weights
 History = list[dict[str, float]]
 _LEAST_GAIN = 1e-4
-
-
-@dataclass(frozen=True)
-class Run:
-    """What belongs to one call of `fit` rather than to the model."""
-
-    seed: int | None = 0
-    verbose: bool = False
-    callbacks: Sequence[keras.callbacks.Callback] = ()
 
 
 @dataclass(frozen=True)
@@ -31,7 +23,7 @@ class Schedule:
 
 
 def _epoch(
-    model: keras.Model, batches: Iterable[Batch], callbacks: keras.callbacks.CallbackList
+    model: keras.Model, batches: Iterable[Step], callbacks: keras.callbacks.CallbackList
 ) -> float:
     losses = []
     for number, batch in enumerate(batches):
@@ -49,7 +41,7 @@ def _epoch(
 
 def train(
     model: keras.Model,
-    epoch_batches: Callable[[], Iterable[Batch]],
+    epoch_batches: Callable[[], Iterable[Step]],
     validate: Callable[[], dict[str, float]] | None,
     schedule: Schedule,
     run: Run,
@@ -82,11 +74,8 @@ def train(
                 model.set_weights(current)
             elif validate:
                 record |= validate()
-            if (
-                schedule.patience is None
-                or not validate
-                or record["val_loss"] < best_loss - _LEAST_GAIN
-            ):
+            keeps_last = schedule.patience is None or not validate
+            if keeps_last or record["val_loss"] < best_loss - _LEAST_GAIN:
                 best_loss, best_epoch, kept = record.get("val_loss", 0), epoch, average
             callbacks.on_epoch_end(epoch, record)
             history.append({"epoch": epoch + 1, **{name: float(v) for name, v in record.items()}})

@@ -12,22 +12,19 @@ from zoo.training.choices import choose_inputs, raw_shapes
 from zoo.training.fitting import fit_member, prepare
 from zoo.training.recipe import Recipe
 from zoo.training.sampling import thinned
-from zoo.training.settings import Settings
-from zoo.training.trainer import Run
+from zoo.training.settings import Run, Settings
 
 # A score only has to rank its modality, so its model is small and sees a sample of large data.
 _PROBE_SAVING, _PROBE_SEQUENCES = 45_000, 4_000
 
 
-def needs_scores(recipe: Recipe[Settings], data: Sequences) -> bool:
+def needs_scores(recipe: Recipe, data: Sequences) -> bool:
     spec, modalities = recipe.spec, len(data.channels)
     unknown = spec.takes("scores") and recipe.options.get("scores") is None
     return unknown and modalities > 1 and spec.uses_scores(recipe.options, modalities)
 
 
-def _probe(
-    recipe: Recipe[Settings], alone: Sequences, task: Task, on_features: bool
-) -> Recipe[Settings]:
+def _probe(recipe: Recipe, alone: Sequences, task: Task, on_features: bool) -> Recipe:
     """The plainest model of what the network reads: window features, or else steps."""
     settings = replace(
         recipe.settings, validation=recipe.settings.validation or Settings.validation
@@ -39,9 +36,7 @@ def _probe(
     return Recipe(spec, replace(settings, features=False), shared | {"budget": budget})
 
 
-def unimodal_scores(
-    recipe: Recipe[Settings], data: Sequences, task: Task, run: Run
-) -> dict[str, float]:
+def unimodal_scores(recipe: Recipe, data: Sequences, task: Task, run: Run) -> dict[str, float]:
     """Each modality's validation merit, beside the static features."""
     on_features = choose_inputs(recipe, data, task).features != "none"
     if len(data) > 1.25 * _PROBE_SEQUENCES:

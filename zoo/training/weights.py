@@ -40,14 +40,13 @@ def restore_weights(
 ) -> None:
     """`answer` is what `probe` gave when the weights were stored."""
     weights = _by_key(spec, model)
-    fits = {k: tuple(w.shape) for k, w in weights.items()} == {
-        k: a.shape for k, a in stored.items()
-    }
-    for key, weight in weights.items() if fits else ():
-        weight.assign(stored[key])
-    if not fits or (
-        answer is not None and not np.allclose(probe(model), answer, atol=1e-3, equal_nan=True)
-    ):
+    shapes = {key: tuple(weight.shape) for key, weight in weights.items()}
+    fits = shapes == {key: array.shape for key, array in stored.items()}
+    if fits:
+        for key, weight in weights.items():
+            weight.assign(stored[key])
+        fits = answer is None or np.allclose(probe(model), answer, atol=1e-3, equal_nan=True)
+    if not fits:
         raise ValueError(
             f"The builder that is registered as {spec.name!r} has changed since this model was "
             "saved: the stored weights don't fit it, or give other results. Register the old one."
@@ -72,14 +71,3 @@ def blueprint(model: keras.Model) -> list[dict[str, object]]:
             0.3 * np.sin(number + np.arange(np.prod(weight.shape)) ** 2.0).reshape(weight.shape)
         )
     return [*layers, {"answer": probe(model).ravel()[:8].tolist()}]
-
-
-def same_blueprint(stored: list[dict[str, object]], found: list[dict[str, object]]) -> bool:
-    """Settings that only one version of Keras has are ignored."""
-    if len(stored) != len(found):
-        return False
-    pairs = zip(stored[:-1], found, strict=False)
-    alike = all(old[key] == new[key] for old, new in pairs for key in old.keys() & new.keys())
-    return alike and bool(
-        np.allclose(np.array(stored[-1]["answer"]), np.array(found[-1]["answer"]), atol=1e-4)
-    )

@@ -10,7 +10,7 @@ import numpy as np
 from zoo.data import ragged
 from zoo.data.cutting.window import Window
 from zoo.data.sequences import Sequences
-from zoo.data.tracks import Track
+from zoo.data.tracks import Track, joined
 from zoo.kernels.threads import run_shares, thread_count
 from zoo.transforms.operations import ARRAYS, NAN, Tensor, TensorOps
 
@@ -28,6 +28,7 @@ class Batch:
     lengths: dict[str, Tensor]
     static: Tensor
     features: Tensor | None = None
+    shares: Tensor | None = None  # (sequences, pieces), if the batch is of their pieces
 
     def each(self, change: Callable[[str, Tensor], Tensor]) -> "Batch":
         return replace(self, signals={name: change(name, x) for name, x in self.signals.items()})
@@ -70,13 +71,6 @@ def _track_of(x: np.ndarray, lengths: np.ndarray) -> Track:
     full = (lengths == x.shape[1]).all()
     rows = x.reshape(-1, x.shape[2]) if full else x[np.arange(x.shape[1]) < lengths[:, None]]
     return Track.of(rows, lengths)
-
-
-def joined(tracks: list[Track]) -> Track:
-    if len(tracks) == 1:
-        return tracks[0]
-    lengths = np.concatenate([track.lengths for track in tracks])
-    return Track.of(np.concatenate([track.flat() for track in tracks]), lengths)
 
 
 def batch_of(tracks: Mapping[str, Track], static: np.ndarray) -> Batch:

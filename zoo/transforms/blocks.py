@@ -46,14 +46,16 @@ def with_magnitudes(x: Tensor, vectors: Sequence[Sequence[int]], xp: TensorOps) 
 
 
 def summary_names(stride: float, levels: bool) -> list[str]:
-    return ["mean"] * levels + ["offset"] + ["sd", "change"] * (stride > 1)
+    names = ["mean", "offset"] if levels else ["offset"]
+    return [*names, "sd", "change"] if stride > 1 else names
 
 
 def summarise_steps(x: Tensor, stride: float, count: Tensor, levels: bool, xp: TensorOps) -> Tensor:
     """For each step: the mean, that less the window's, the deviation, and the mean change."""
     blocks = in_blocks(x, stride, count, xp)
     means = xp.mean_of(blocks, 2)
-    parts = [means] * levels + [xp.mean_of(blocks - xp.mean_of(x, 2)[..., None], 2)]
+    offsets = xp.mean_of(blocks - xp.mean_of(x, 2)[..., None], 2)
+    parts = [means, offsets] if levels else [offsets]
     if stride > 1:
         parts.append(xp.sqrt(xp.mean_of((blocks - means) ** 2, 2)))
         parts.append(xp.mean_of(xp.abs(blocks[:, :, 1:] - blocks[:, :, :-1]), 2))

@@ -1,12 +1,14 @@
 """The chain of transforms that one model needs, chosen from the shape of the data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
 from zoo.data.sequences import FEATURES, Sequences
-from zoo.transforms.base import Batch, Transform, joined
+from zoo.data.tracks import joined
+from zoo.kernels.features import SUMMARIES
+from zoo.transforms.base import Batch, Transform
 from zoo.transforms.gaps import GapFilling
 from zoo.transforms.heart_rhythm import HeartRhythm
 from zoo.transforms.operations import TensorOps
@@ -25,13 +27,13 @@ class Inputs:
     """How a model's inputs are made. No value is "auto" here."""
 
     reads: Reads
-    scaling: str
-    fill: str
-    gaps: str
-    front_end: str
-    strides: dict[str, float]
-    normalise: bool
-    features: str  # "none", "summaries" or "all"
+    scaling: str = "robust"
+    fill: str = "forward"
+    gaps: str = "none"
+    front_end: str = "none"
+    strides: dict[str, float] = field(default_factory=dict)
+    normalise: bool = False
+    features: Literal["none", "summaries", "all"] = "all"
 
 
 def sizes_of(data: Sequences) -> np.ndarray:
@@ -100,14 +102,18 @@ class Preparation:
     def __call__(self, data: Sequences) -> Sequences:
         """`data` must already follow the schema."""
         for transform in self.transforms:
-            data = transform(data)
+            if not len(data := transform(data)):  # no piece is left
+                break
         return data if self.keeps_steps else data.replace(tracks={})
 
     def in_blocks(self, data: Sequences) -> Sequences:
         """The same, without ever holding more than a block's intermediate values."""
-        parts = [self(data[rows]) for rows in blocks_of(data)]
-        if len(parts) == 1:
-            return parts[0]
+        if len(blocks := blocks_of(data)) == 1:
+            return self(data)
+        parts = [part for rows in blocks if len(part := self(data[rows].replace(rows=rows)))]
+        if not parts:
+            return data[:0]
+        data = data[np.concatenate([part.rows for part in parts])]
         tracks = {
             name: joined([part.tracks.pop(name) for part in parts])
             for name in list(parts[0].tracks)
@@ -126,3 +132,11 @@ class Preparation:
         for transform in self.transforms:
             batch = transform.apply(batch, xp)
         return batch
+
+
+def plain_summaries(data: Sequences) -> tuple[np.ndarray, list[str]]:
+    """Each channel's summaries and the static features, as they are, with their names."""
+    prepared = Preparation([WindowFeatures({}, trends=False)], keeps_steps=False).in_blocks(data)
+    channels = [name for names in data.channels.values() for name in names]
+    names = [f"{summary} of {name}" for name in channels for summary in SUMMARIES]
+    return np.hstack([np.asarray(prepared.features), data.static]), names + data.static_names

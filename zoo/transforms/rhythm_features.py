@@ -99,7 +99,7 @@ def _moving_mean(x: Tensor, span: int, xp: TensorOps) -> Tensor:
     both = xp.concatenate([xp.where(xp.isnan(x), 0.0, x), known], axis=1)
     both = xp.pad(both, [(0, 0), (0, 0), (span // 2, span - span // 2)])
     # Summed shift by shift, since differences of a running sum lose precision in a long window.
-    sums = sum(both[..., shift : shift - span] for shift in range(span))
+    sums: Tensor = sum(both[..., shift : shift - span] for shift in range(span))
     return sums[:, :1] / xp.maximum(sums[:, 1:], 1.0) + 0 * x
 
 

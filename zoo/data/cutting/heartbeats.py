@@ -12,7 +12,7 @@ from zoo.data.limits import check_limit
 
 BEAT_RATE = 4.0  # steps a second, so that no two real beats share one
 _USUAL_SECONDS = 0.2, 3.0  # of a median interval
-_ENOUGH_TO_TELL_THE_UNIT = 10
+ENOUGH_TO_TELL_THE_UNIT = 10
 
 
 def unit_seconds(intervals: np.ndarray) -> float:
@@ -67,7 +67,7 @@ def check_units(pool: Pool, name: str, clock: Clock) -> None:
     """A recording in seconds among others in milliseconds would have no plausible beat."""
     signal = pool.signals[name].readings
     by_recording = pd.Series(signal.columns.values[:, 0]).groupby(signal.owners)
-    medians = by_recording.median()[by_recording.size() >= _ENOUGH_TO_TELL_THE_UNIT]
+    medians = by_recording.median()[by_recording.size() >= ENOUGH_TO_TELL_THE_UNIT]
     ratios = medians * clock.beat / clock.step
     if len(odd := medians[(ratios > 30) | (ratios < 1 / 100)]):
         raise ValueError(
@@ -89,7 +89,7 @@ def on_steps(name: str, recordings: Iterable[ArrayLike]) -> list[np.ndarray]:
     unit, usual, placed = unit_seconds(every), np.nanmedian(every), []
     for number, rr in enumerate(rr.ravel() for rr in lists):
         measured = ~np.isnan(rr)
-        if measured.sum() >= _ENOUGH_TO_TELL_THE_UNIT and unit_seconds(rr) != unit:
+        if measured.sum() >= ENOUGH_TO_TELL_THE_UNIT and unit_seconds(rr) != unit:
             raise ValueError(f"Sequence {number} has its heartbeats {name!r} in another unit.")
         steps = (np.cumsum(np.where(measured, rr, usual)) * unit * BEAT_RATE + 1e-6)[measured]
         check_limit("steps in a sequence", steps.max(initial=0))

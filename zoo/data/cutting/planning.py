@@ -129,14 +129,14 @@ def check_overlap(pool: Pool, window: Window) -> None:
         )
 
 
-def _irregular_rate(clock: Clock, slowest: float | None, length: float) -> float:
+def irregular_rate(clock: Clock, slowest: float | None, length: float) -> float:
     """That of the slowest regular signal, unless that would average many readings away."""
     if slowest and (not clock.step or clock.step * slowest * _READINGS_A_BIN >= 1):
         return slowest
     return max(1, int(float(f"{length / clock.step:.2g}"))) / length if clock.step else 1 / length
 
 
-def choose_rates(window: Window, given: Mapping[str, float]) -> dict[str, float]:
+def _choose_rates(window: Window, given: Mapping[str, float]) -> dict[str, float]:
     regular = {name: 1 / clock.step for name, clock in window.clocks.items() if clock.regular}
     rates = regular | dict(given)
     for name in regular.keys() - given.keys():  # sensors that differ by a drift share a clock
@@ -150,7 +150,7 @@ def choose_rates(window: Window, given: Mapping[str, float]) -> dict[str, float]
             )
     slowest = min(rates.values(), default=None)
     return {
-        name: rates.get(name) or _irregular_rate(clock, slowest, window.length)
+        name: rates.get(name) or irregular_rate(clock, slowest, window.length)
         for name, clock in window.clocks.items()
     }
 
@@ -209,7 +209,7 @@ def plan_window(pool: Pool, labels: Labels, request: Request) -> Window:
     ):
         window = window.with_span(span, size, pool.timeline)
     window = replace(
-        window, rates=choose_rates(window, given) | beats, min_coverage=request.min_coverage
+        window, rates=_choose_rates(window, given) | beats, min_coverage=request.min_coverage
     )
     check_limit("steps in a sequence", max(map(window.size, clocks)), "Use a shorter window.")
     dated = window.clock and all(

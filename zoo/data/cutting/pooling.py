@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import tzinfo
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -59,9 +61,11 @@ def _timeline(recordings: Sequence[Recording], origin: object) -> Timeline:
     starts = [origin] if origin is not None else [(known[0] if i is None else i)[0] for i in firsts]
     if not getattr(starts[0], "tz", None):
         return Timeline(pd.Index(starts))
-    stamps = list(map(pd.Timestamp, starts))
+    stamps = cast(list[pd.Timestamp], starts)
     origins = pd.Index([start.tz_convert(stamps[0].tz) for start in stamps])
-    return Timeline(origins, offsets=zone_offsets(origins, [start.tz for start in stamps]))
+    return Timeline(
+        origins, offsets=zone_offsets(origins, [cast(tzinfo, start.tz) for start in stamps])
+    )
 
 
 def pool_recordings(

@@ -52,6 +52,7 @@ class WindowOptions(TypedDict, total=False):
     min_coverage: float | None
     partial: bool | None
     label_at: Literal["end", "mean", "most"] | None
+    beats: Sequence[str] | None
 
 
 class TableOptions(_LayoutOptions, WindowOptions):

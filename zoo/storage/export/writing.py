@@ -1,4 +1,4 @@
-"""Converts a graph, checks it in its own runtime, and only then puts it in place."""
+"""Converts a model, checks it in its own runtime, and only then puts it in place."""
 
 import importlib.util
 import logging
@@ -14,22 +14,17 @@ import tensorflow as tf
 
 from zoo import engine
 from zoo.engine.device import on_tensorflow
-from zoo.engine.tensors import Tensor
 from zoo.errors import check_choice, check_count
 from zoo.files import PathLike
 from zoo.forks import check_not_forked
 from zoo.storage.export.description import attach
-from zoo.storage.export.graphs import Graph
+from zoo.storage.export.examples import examples
+from zoo.storage.export.function import ExportedFunction
+from zoo.training.fitted import Fitted
+from zoo.transforms.operations import Tensor
 
 TOLERANCE = 1e-4
-_EXAMPLES = 12
-_SUFFIXES = {
-    ".onnx": "onnx",
-    ".tflite": "litert",
-    ".litert": "litert",
-    "": "savedmodel",
-    ".savedmodel": "savedmodel",
-}
+_SUFFIXES = {".onnx": "onnx", ".tflite": "litert", "": "savedmodel"}
 _NEEDS = {"savedmodel": (), "onnx": ("tf2onnx", "onnxruntime"), "litert": ("ai_edge_litert",)}
 
 
@@ -50,18 +45,18 @@ def _quietly() -> Iterator[None]:
         logging.disable(before)
 
 
-def _convert(graph: Graph, kind: str, target: Path, steps: int | None) -> None:
+def _convert(function: ExportedFunction, kind: str, target: Path, steps: int | None) -> None:
     batch = 1 if kind == "litert" else None
     specs = [
-        tf.TensorSpec((batch, *shape), name=name) for name, shape in graph.shapes(steps).items()
+        tf.TensorSpec((batch, *shape), name=name) for name, shape in function.shapes(steps).items()
     ]
 
     @tf.function(input_signature=specs, autograph=False)
     def serve(*tensors: Tensor) -> dict[str, Tensor]:
-        return {graph.output: graph({s.name: x for s, x in zip(specs, tensors, strict=True)})}
+        return {function.output: function({s.name: x for s, x in zip(specs, tensors, strict=True)})}
 
     module = tf.Module()
-    module.weights = [variable.value for model in graph.models for variable in model.variables]
+    module.weights = [variable.value for model in function.models for variable in model.variables]
     module.serve = serve
     saved = str(target if kind == "savedmodel" else target.with_name("saved"))
     with _quietly():
@@ -73,18 +68,27 @@ def _convert(graph: Graph, kind: str, target: Path, steps: int | None) -> None:
         _run_python([str(script), saved, str(target)], "The conversion failed")
 
 
-def _difference(graph: Graph, kind: str, target: Path, steps: int) -> float:
-    inputs, expected, unit = graph.examples(_EXAMPLES, steps)
+def _difference(function: ExportedFunction, kind: str, target: Path, steps: int) -> float:
+    inputs, data = examples(function, steps)
+    expected, unit = function.fitted.predict(data), getattr(function.task, "scale", 1.0)
     given, answer = target.with_name("inputs.npz"), target.with_name("outputs.npy")
     np.savez(given, allow_pickle=False, **inputs)
     script = Path(__file__).with_name("run_exported.py")
     _run_python([str(script), kind, str(target), str(given), str(answer)], "The export doesn't run")
-    found = np.load(answer)
+    found = np.load(answer).reshape(expected.shape)
     errors = abs(found - expected) / np.maximum(abs(expected), unit)
     return float(np.max(np.where(np.isnan(found) & np.isnan(expected), 0, errors)))
 
 
-def export(graph: Graph, path: PathLike, kind: str | None, steps: int | None) -> float:
+def _may_replace(path: Path, kind: str) -> bool:
+    if kind == "savedmodel":
+        return (path / "saved_model.pb").exists()
+    return path.is_file() and (
+        _SUFFIXES.get(path.suffix.lower()) == kind or not path.stat().st_size
+    )
+
+
+def export(fitted: Fitted, path: PathLike, kind: str | None, steps: int | None) -> float:
     path = Path(path).expanduser().absolute()
     if kind is None:
         check_choice("export suffix", path.suffix.lower(), _SUFFIXES)
@@ -98,22 +102,18 @@ def export(graph: Graph, path: PathLike, kind: str | None, steps: int | None) ->
             raise ImportError(
                 f"This export needs {module}: install the '{kind}' extra, pip install '.[{kind}]'."
             )
-    earlier = path.is_file() and (
-        _SUFFIXES.get(path.suffix.lower()) == kind or not path.stat().st_size
-    )
-    if path.exists() and not (
-        (path / "saved_model.pb").exists() if kind == "savedmodel" else earlier
-    ):
+    if path.exists() and not _may_replace(path, kind):
         raise FileExistsError(f"{path} exists and isn't an earlier export of this kind.")
+    function = ExportedFunction(fitted)
     if kind == "litert" and steps is None:
-        steps = graph.usual_steps
+        steps = function.usual_steps
     check_count("steps", 1 if steps is None else steps)
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as scratch:
         target = Path(scratch, "export")
-        _convert(graph, kind, target, steps)
-        attach(target, kind, graph.description() | {"steps": steps})
-        difference = _difference(graph, kind, target, steps or min(graph.usual_steps, 4000))
+        _convert(function, kind, target, steps)
+        attach(target, kind, function.description() | {"steps": steps})
+        difference = _difference(function, kind, target, steps or min(function.usual_steps, 4000))
         if not difference <= TOLERANCE:
             raise RuntimeError(
                 f"The export differs from the model by {difference:.2g}, so nothing was written."
