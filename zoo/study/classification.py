@@ -20,6 +20,7 @@ from zoo.study.design import Design
 from zoo.study.fold_work import Record
 from zoo.study.sequence_result import HeldOut, SequenceResult
 from zoo.tasks.classification import Classification
+from zoo.tasks.scores import best_threshold
 from zoo.tasks.significance import paired_p
 
 
@@ -57,9 +58,11 @@ class ClassificationResult(SequenceResult):
     def _decided(self, record: Record, test: np.ndarray, design: Design) -> np.ndarray:
         if design.protocol != "paper":
             return self.classes[record["predicted"]]
-        return self.task.decide(
-            record["predictions"], self.task.threshold(self._labels[test], record["predictions"])
-        )
+        positive, threshold = self.task.positive, None
+        if positive is not None:
+            is_positive = self.task.codes(self._labels[test]) == positive
+            threshold = best_threshold(is_positive, record["predictions"][:, positive], by="f1")
+        return self.task.decide(record["predictions"], threshold)
 
     def _rows(self, key: dict[str, object], held_out: HeldOut) -> pd.DataFrame:
         frame, predictions = super()._rows(key, held_out), held_out.predictions

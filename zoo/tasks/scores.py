@@ -3,6 +3,8 @@
 Labels are class numbers, and `weights` are (samples, rows). A score without a definition is NaN.
 """
 
+from typing import Literal
+
 import numpy as np
 from scipy import sparse
 
@@ -67,18 +69,26 @@ def roc_auc(labels: np.ndarray, probabilities: np.ndarray) -> float:
 
 
 def best_threshold(
-    is_positive: np.ndarray, probability: np.ndarray, weights: np.ndarray | None = None
+    is_positive: np.ndarray,
+    probability: np.ndarray,
+    weights: np.ndarray | None = None,
+    by: Literal["kappa", "f1"] = "kappa",
 ) -> float:
-    """The threshold with the best F1, halfway to the next lower probability."""
+    """The best one, halfway to the next lower probability.
+
+    Kappa is F1 less what chance would score. So the two agree for a rare class, but for a common
+    one F1 gains by calling too many rows positive.
+    """
     weights = np.ones(len(probability)) if weights is None else weights
     rows = np.flatnonzero(weights)
     rows = rows[np.argsort(-probability[rows], kind="stable")]
     # For each threshold, from the lowest up, the last row that it lets through.
     lasts = np.flatnonzero(np.diff(probability[rows], append=-np.inf))[::-1]
     found = np.cumsum((weights * is_positive)[rows], dtype=float)[lasts]
-    mistaken = np.cumsum((weights * ~is_positive)[rows], dtype=float)[lasts]
-    precision, recall = found / (found + mistaken), _ratio(found, found[0], 1)
-    best = np.argmax(precision * recall / np.maximum(precision + recall, 1e-12))
+    said = np.cumsum(weights[rows], dtype=float)[lasts]
+    positives, everyone = found[0], said[0]
+    chance = said * positives / everyone if by == "kappa" else 0
+    best = np.argmax((found - chance) / np.maximum(said + positives - 2 * chance, 1e-12))
     thresholds = probability[rows[lasts]]
     return float(thresholds[max(best - 1, 0) : best + 1].mean())
 
