@@ -9,14 +9,15 @@ import pandas as pd
 from benchmarks.harness import in_new_process, peak_megabytes
 
 RESULTS = Path("benchmark-results")
-TASKS = ["icu", "sepsis", "stress", "activity", "few", "transitions", "pulse"]
-DENSE = TASKS[2:]
+DENSE = ["stress", "activity", "few", "transitions", "pulse"]
+BEAT_TASKS = ["apnea_minutes", "fibrillation"]  # scored by kappa, so on decisions
+TASKS = ["icu", "sepsis", *DENSE, *BEAT_TASKS]
 SEARCH_SECONDS = {"usual": 180, "sepsis": 600}
 MODELS = ["xlstm", "lstm", "shlstm", "gbdt", "linear", "rocket"]
 # The tasks that each contender can do in reasonable time.
 CONTENDERS = {
     **dict.fromkeys(["lightgbm", *MODELS, "search"], TASKS),
-    **{"minirocket": DENSE, "rocket": DENSE, "fcn": ["activity", "few"]},
+    **{"minirocket": DENSE, "rocket": DENSE + BEAT_TASKS, "fcn": ["activity", "few"]},
 }
 
 
@@ -37,6 +38,8 @@ def _fit_and_predict(task, contender, train, test, seconds):
         models = {contender: zoo.Regressor(contender, intervals=False, verbose=False).fit(train)}
     else:
         models = {contender: zoo.Classifier(contender, verbose=False).fit(train)}
+    if task in BEAT_TASKS:
+        return {name: m.predict(test)[:, None] == m.classes_ for name, m in models.items()}
     return {
         name: model.predict(test)[:, None] if regresses else model.predict_proba(test)
         for name, model in models.items()

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import accuracy_score, mean_absolute_error, roc_auc_score
+from sklearn.metrics import accuracy_score, cohen_kappa_score, mean_absolute_error, roc_auc_score
 from sklearn.model_selection import GroupKFold
 
 import zoo
+from benchmarks.accuracy import BEAT_TASKS
 from zoo.readers.archives import read_matching
 
 HAPT_TEST_SUBJECTS = (2, 4, 9, 10, 12, 13, 18, 20, 24)
@@ -182,15 +183,28 @@ def fibrillation():
 
 
 def score(task, labels, predictions):
-    """Of the pooled (rows, classes) probabilities, or (rows, 1) numbers."""
+    """Of the pooled (rows, classes) probabilities or decisions, or (rows, 1) numbers."""
     if task == "pulse":
         return mean_absolute_error(labels, predictions[:, 0])
     classes = np.unique(labels)
+    if task in BEAT_TASKS:
+        return cohen_kappa_score(labels, classes[predictions.argmax(axis=1)])
     if len(classes) == 2:
         return roc_auc_score(labels == classes[1], predictions[:, 1])
     return accuracy_score(labels, classes[predictions.argmax(axis=1)])
 
 
 SEQUENCE_TASKS = {
-    task.__name__: task for task in (icu, sepsis, stress, activity, few, transitions, pulse)
+    task.__name__: task
+    for task in (
+        icu,
+        sepsis,
+        stress,
+        activity,
+        few,
+        transitions,
+        pulse,
+        apnea_minutes,
+        fibrillation,
+    )
 }
