@@ -35,10 +35,10 @@ def _interpolated(x: Tensor, xp: TensorOps) -> Tensor:
     )
 
 
-def heart_rhythm(
+def _rhythm_and_features(
     x: Tensor, inside: Tensor, segment: int | None, xp: TensorOps
 ) -> tuple[Tensor, list[Tensor]]:
-    """From intervals in ms at the steps where they ended: the rhythm's channels, and features."""
+    """From intervals in ms, at the steps where they ended. Steps not `inside` are padding."""
     measured = xp.logical_not(xp.isnan(x))
     listed = beats.compacted(xp.concatenate([x, 0 * x + xp.floats(xp.steps(x))], 1), measured, xp)
     rr, steps = listed[:, :1], listed[:, 1:]
@@ -46,13 +46,17 @@ def heart_rhythm(
     joined = passed - beats.next_of(rr, xp) < _LEAST_GAP
     normal = beats.is_normal(rr, xp)
     clean, plausible = xp.where(normal, rr, NAN), xp.where(beats.is_plausible(rr, xp), rr, NAN)
-    change = xp.where(joined, xp.abs(beats.next_of(plausible, xp) - plausible), NAN)
-    channels = [_interpolated(beats.spread_out(own, measured, xp), xp) for own in (clean, change)]
-    channels = [xp.where(inside, channel, NAN) for channel in channels]
+    changes = xp.where(joined, xp.abs(beats.next_of(plausible, xp) - plausible), NAN)
+    rhythm, change = (
+        xp.where(inside, _interpolated(beats.spread_out(own, measured, xp), xp), NAN)
+        for own in (clean, changes)
+    )
     if segment is None:
-        return xp.concatenate(channels, axis=1), []
-    departures = xp.centred(channels[0], 2) / xp.mean_of(channels[0], 2)
-    return xp.concatenate(channels, axis=1), [
+        return xp.concatenate([rhythm, change], axis=1), []
+    # The level is then one feature, and not a part of all: it mostly tells people apart.
+    level = xp.mean_of(rhythm, 2)
+    departures = xp.centred(rhythm, 2) / level
+    return xp.concatenate([departures, change / level], axis=1), [
         *rhythm_features.variability(clean, joined, xp),
         *rhythm_features.variability(plausible, joined, xp),
         *rhythm_features.irregularity(plausible, joined, xp),
@@ -90,7 +94,9 @@ class HeartRhythm(Transform):
         signals, features = dict(batch.signals), []
         for name, unit in self.units.items():
             inside = xp.steps(signals[name]) < batch.lengths[name][:, None, None]
-            signals[name], own = heart_rhythm(signals[name] * unit, inside, self.segment, xp)
+            signals[name], own = _rhythm_and_features(
+                signals[name] * unit, inside, self.segment, xp
+            )
             features += own
         table = xp.concatenate(features, axis=2)[:, 0] if features else None
         return replace(batch, signals=signals, features=table)
