@@ -91,11 +91,11 @@ def test_rankers(model, kind, name, breathing, tmp_path):
     first, second = np.random.default_rng(0).normal(size=(2, *shape))
     pairs = breathing if kind == "rr" else zoo.Pairs(first + 1, second, kind=kind)
     ranker, new = quick(model, zoo.Ranker, units=20).fit(pairs), pairs.recordings[np.arange(9)]
-    (given,) = new.inputs().values()
-    given = {"rr": given[..., 0], "features": given[:, 0], "sequences": given}[kind].astype("f")
-    ranker.export(tmp_path / name, steps=None if kind == "features" else given.shape[1])
-    (key,) = zoo.describe_export(tmp_path / name)["inputs"]
-    answer = run(KINDS[name], str(tmp_path / name), {key: given})
+    given = ranker.export_inputs(new)
+    ranker.export(tmp_path / name, steps=None if kind == "features" else new.shape[1])
+    assert list(zoo.describe_export(tmp_path / name)["inputs"]) == list(given) == ["samples"]
+    assert given["samples"].ndim == (3 if kind == "sequences" else 2)
+    answer = run(KINDS[name], str(tmp_path / name), given)
     np.testing.assert_allclose(answer.ravel(), ranker.score_samples(new), atol=1e-4)
 
 

@@ -13,6 +13,7 @@ from sklearn.model_selection import GroupKFold, cross_val_score
 import zoo
 from tests.helpers import REFERENCE
 from zoo.layers import ESN
+from zoo.storage.export.run_exported import run
 from zoo.training import pair_ridge as ridge
 
 VARIANTS = [
@@ -215,3 +216,53 @@ def test_named_channels_are_matched_by_name():
     np.testing.assert_array_equal(ranker.score_samples(np.concatenate([a, b], -1)), expected)
     with pytest.raises(ValueError, match=r"b\[0\]"):
         ranker.score_samples(zoo.Sequences({"a": a, "c": b}))
+
+
+@pytest.fixture(scope="module")
+def wrist_pairs():
+    recordings, labels = zoo.datasets.simulate_wrist(subjects=8, minutes=10)
+    windows = zoo.windows(recordings, "20s", labels=labels, signals=["eda", "hr", "ibi"])
+    return zoo.Pairs.from_windows(windows, prefer=sorted(set(windows.labels)))
+
+
+@pytest.mark.parametrize(("model", "architecture"), VARIANTS[:4])
+def test_a_ranker_reads_several_rates_and_heartbeats(model, architecture, wrist_pairs, tmp_path):
+    train = wrist_pairs.subject_numbers() < 5
+    ranker = quick(model, architecture=architecture, units=100).fit(wrist_pairs[train])
+    assert ranker.score(wrist_pairs[~train]) > 0.8
+    ranker.save(tmp_path / "a.zoo")
+    samples = wrist_pairs.recordings
+    scores = zoo.load(tmp_path / "a.zoo").score_samples(samples.select(["ibi", "hr", "eda"]))
+    np.testing.assert_allclose(scores, ranker.score_samples(samples), atol=1e-6)
+    np.testing.assert_allclose(ranker.score_samples(samples[3]), scores[3], atol=1e-4)
+
+
+def test_a_ranker_of_several_signals_exports_as_a_classifier_does(wrist_pairs, tmp_path):
+    ranker, samples = quick("elm").fit(wrist_pairs), wrist_pairs.recordings[:20]
+    ranker.export(tmp_path / "a.tflite")
+    found = run("litert", str(tmp_path / "a.tflite"), ranker.export_inputs(samples))
+    np.testing.assert_allclose(found, ranker.score_samples(samples), atol=1e-4)
+
+
+def test_a_ranker_gets_window_features():
+    """Only the frequency differs, which no plain summary shows."""
+    rng = np.random.default_rng(0)
+    fast, slow = (np.sin(np.arange(64) * pace + rng.uniform(0, 7, (80, 1))) for pace in (0.9, 0.7))
+    noisy = [x[..., None] + rng.normal(0, 0.3, (80, 64, 1)) for x in (fast, slow)]
+    pairs = zoo.Pairs(*noisy, np.arange(80) // 4, kind="sequences")
+    assert quick("elm", units=200).fit(pairs[:40]).score(pairs[40:]) > 0.95
+    assert quick("elm", units=200, features="summaries").fit(pairs[:40]).score(pairs[40:]) < 0.8
+
+
+def test_a_ranker_goes_on_from_its_weights_and_keeps_its_scaling(breathing):
+    ranker = quick("mlp", warm_start=True).set_params(epochs=2).fit(breathing[:60])
+    first, before = ranker.fitted_, ranker.score_samples(breathing)
+    ranker.fit(breathing[60:])
+    assert ranker.fitted_.members[0].preparation is first.members[0].preparation
+    assert len(ranker.history_) == 4
+    np.testing.assert_array_equal(first.predict(breathing.recordings)[:, 0], before)
+
+
+def test_options_for_other_kinds_of_sample_are_refused(breathing):
+    with pytest.raises(ValueError, match="`features` would do nothing for 'rr'"):
+        quick("elm", features="summaries").fit(breathing)

@@ -262,7 +262,11 @@ def search(
     validation, stop_early, teach = map(params.pop, ("validation", "stop_early", "teach"))
     estimator = _estimator(data, task, params)
     if not estimator.spec.open_ended:
-        known = [*parameters_of(search), *estimator.get_params(), *estimator.spec.option_names]
+        known = [
+            *parameters_of(search),
+            *parameters_of(type(estimator)),
+            *estimator.spec.option_names,
+        ]
         check_known(estimator.model, fixed, list(dict.fromkeys(known)))
     check_search(clone(estimator).set_params(**as_options(extra.values)), data)
     splits = _splits(estimator, data, validation, folds, seed)

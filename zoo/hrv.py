@@ -14,10 +14,12 @@ from zoo.data.listed_beats import MIN_COVERAGE
 from zoo.data.samples import Samples, read_beats
 from zoo.kernels import heartbeats
 from zoo.kernels.heartbeats import FEATURES, TOLERANCE
+from zoo.keywords import suggests_keywords
 
 __all__ = ["FEATURES", "clean", "features", "windows"]
 
 
+@suggests_keywords
 def features(
     recordings: Samples,
     unit: Unit = "ms",
@@ -41,6 +43,7 @@ def features(
     return pd.DataFrame(heartbeats.variability(beats.values, beats.lengths), columns=FEATURES)
 
 
+@suggests_keywords
 def clean(rr: ArrayLike, unit: Unit = "ms", tolerance: float = TOLERANCE) -> np.ndarray:
     """One recording in ms, with NaN in place of missed and ectopic beats.
 
@@ -55,6 +58,7 @@ def clean(rr: ArrayLike, unit: Unit = "ms", tolerance: float = TOLERANCE) -> np.
     return listed_beats.intervals_of(listed_beats.cleaned(beats, tolerance))
 
 
+@suggests_keywords
 def windows(
     rr: ArrayLike,
     seconds: float = 40,

@@ -15,15 +15,14 @@ Public = TypeVar("Public", bound=Callable[..., object])
 
 def suggests_keywords(function: Callable[Arguments, Outcome]) -> Callable[Arguments, Outcome]:
     """For a public function whose options are all in its signature."""
-    known = [name for name in inspect.signature(function).parameters if name != "self"]
+    known = [name for name in inspect.signature(function).parameters if name not in ("self", "cls")]
+    called = function.__qualname__.removesuffix(".__init__")
 
     @wraps(function)
     def checked(*args: Arguments.args, **keywords: Arguments.kwargs) -> Outcome:
         for name in keywords:
             if name not in known:
-                raise TypeError(
-                    f"{function.__name__}() has no keyword {name!r}. {suggest(name, known)}"
-                )
+                raise TypeError(f"{called}() has no keyword {name!r}. {suggest(name, known)}")
         return function(*args, **keywords)
 
     return checked

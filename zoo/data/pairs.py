@@ -27,6 +27,7 @@ from zoo.data.samples import (
 )
 from zoo.data.sequences import Sequences
 from zoo.files import PathLike
+from zoo.keywords import suggests_keywords
 from zoo.options import Options
 
 
@@ -70,6 +71,7 @@ class Pairs:
     source: str | None = None  # credit, or the fact that it is simulated
     columns: Options | None = None  # how a table was read, for the next one
 
+    @suggests_keywords
     def __init__(
         self,
         preferred: Samples,
@@ -106,6 +108,7 @@ class Pairs:
         self.origin, self.rows = uuid.uuid4().hex, np.arange(len(index))  # both survive indexing
 
     @classmethod
+    @suggests_keywords
     def from_ratings(
         cls,
         recordings: Samples,
@@ -146,6 +149,7 @@ class Pairs:
         return pairs
 
     @classmethod
+    @suggests_keywords
     def from_frame(
         cls,
         frame: pd.DataFrame,
@@ -176,6 +180,7 @@ class Pairs:
         return pairs
 
     @classmethod
+    @suggests_keywords
     def from_windows(
         cls, windows: Sequences, prefer: Sequence[object] | None = None, *, kind: Kind | None = None
     ) -> "Pairs":

@@ -14,6 +14,7 @@ from zoo.data.cutting.timeline import UNITS, Timeline, raw_times, seconds_from, 
 from zoo.data.tables.cells import plain_values
 from zoo.data.tables.times import plain_index
 from zoo.errors import check_choice, check_modality_name, listed
+from zoo.keywords import suggests_keywords
 
 Readings: TypeAlias = pd.Series | pd.DataFrame
 
@@ -42,6 +43,7 @@ class Recording:
         <Recording of A: eda (4 Hz)>
     """
 
+    @suggests_keywords
     def __init__(
         self,
         signals: Mapping[str, Readings],

@@ -18,6 +18,7 @@ from zoo.data.parts import Parts
 from zoo.data.tables.frames import TableOptions, parts_from_frame
 from zoo.data.tracks import Track, is_one_rate, trimmed
 from zoo.errors import check_choice, listed
+from zoo.keywords import suggests_keywords
 
 _PER_SEQUENCE: tuple[str, ...] = ("static", "labels", "groups", "ids", "rows", "features")
 _PER_SEQUENCE += ("ends", "coverage", "recordings")
@@ -53,6 +54,7 @@ class Sequences:
         (2, 8, 2)
     """
 
+    @suggests_keywords
     def __init__(
         self,
         modalities: Mapping[str, arrays.Modality],

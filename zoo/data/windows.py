@@ -17,6 +17,7 @@ from zoo.data.cutting.window import MIN_COVERAGE, Window
 from zoo.data.recording import Recording
 from zoo.data.sequences import Sequences
 from zoo.errors import check_choice, listed, suggest
+from zoo.keywords import suggests_keywords
 
 Recordings = Recording | Sequence[Recording] | Mapping[str, Recording]
 LabelsLike: TypeAlias = pd.DataFrame | Path | str | None
@@ -31,6 +32,7 @@ def as_recordings(recordings: Recordings) -> list[Recording]:
     return found
 
 
+@suggests_keywords
 def windows(
     recordings: Recordings,
     length: StepLike,

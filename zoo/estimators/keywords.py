@@ -47,6 +47,7 @@ class _Sequences(NetworkOptions, BaselineOptions, total=False):
 class _Classes(TypedDict, total=False):
     class_weight: Doc[Literal["balanced"] | dict[object, float] | None, "each class's in the loss."]
     calibrate: Doc[bool, "whether probabilities are calibrated on the held-out subjects."]
+    states: Doc[int, "the hidden states of each class in ghmm."]
 
 
 class _Numbers(TypedDict, total=False):

@@ -81,7 +81,8 @@ class ModelEstimator(Predictor):
 
     def recipe(self) -> Recipe:
         check_count("ensemble", self.ensemble)
-        recipe = resolve(self.spec, self.task_name, self.protocol, self.given_options())
+        given, others = self.given_options(), list(self._named_params())
+        recipe = resolve(self.spec, self.task_name, self.protocol, given, others)
         return replace(recipe, ensemble=self.ensemble)
 
     def get_params(self, deep: bool = True) -> Options:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from zoo.data import listed_beats
-from zoo.data.intervals import Arrays
+from zoo.data.intervals import UNITS, Arrays
 from zoo.data.pairs import Pairs
 from zoo.data.samples import Samples, in_order_of, kind_of, read_samples
 from zoo.data.sequences import Sequences
@@ -15,6 +15,7 @@ from zoo.estimators.keywords import RankerOptions
 from zoo.estimators.model_estimator import Callbacks, ModelEstimator, Protocol, public_estimator
 from zoo.models.registry import build
 from zoo.options import Options
+from zoo.storage.export.inputs import export_inputs
 from zoo.tasks.preference import Preference
 from zoo.training import ranking
 from zoo.transforms.beat_lists import UsableBeats
@@ -209,3 +210,15 @@ class Ranker(ModelEstimator):
         trace = np.full(aligned.shape[1], np.nan)
         trace[~np.isnan(listed_beats.intervals_of(first.kept(aligned)))] = scores
         return trace
+
+    def export_inputs(
+        self, samples: Samples | Pairs, steps: int | None = None, *, allow_shift: bool = False
+    ) -> dict[str, np.ndarray]:
+        """The raw arrays that an export takes. `steps` pads them to a fixed length."""
+        schema, aligned = self._fitted.schema, self._aligned(samples, allow_shift=allow_shift)
+        if (kind := kind_of(schema.channels)) == "sequences":
+            return export_inputs(schema, aligned, steps)
+        (x,) = export_inputs(schema, aligned, steps).values()
+        if kind == "features":
+            return {"samples": x[:, 0]}
+        return {"samples": (x[..., 0] / UNITS[schema.unit]).astype(np.float32)}

@@ -14,7 +14,7 @@ from zoo.data.cutting.timeline import StepLike, time_kind
 from zoo.data.cutting.window import Window
 from zoo.data.pairs import Pairs
 from zoo.data.recording import Recording
-from zoo.data.sequences import Sequences, as_sequences, samples_in
+from zoo.data.sequences import Sequences, as_sequences
 from zoo.data.windows import (
     LabelsLike,
     Recordings,
@@ -25,7 +25,7 @@ from zoo.data.windows import (
 )
 from zoo.estimators.explanation import Explanation, explain
 from zoo.estimators.predictor import Predictor
-from zoo.storage.export.description import input_names
+from zoo.storage.export.inputs import export_inputs
 from zoo.tasks.base import Task, require_labels
 from zoo.tasks.choice import make_task
 
@@ -183,14 +183,4 @@ class SequencePredictor(Predictor):
 
         `steps` pads them to the length of an export that has a fixed one.
         """
-        data = self._aligned(X, allow_shift)
-        if steps is not None and data.shape[1] > steps:
-            raise ValueError(f"A sequence has {data.shape[1]} steps, more than steps={steps}.")
-        names, window = input_names(list(data.channels)), self.fitted_.schema.window
-        at_start = bool(window and window.whole)  # it ends at the last step
-        steps = steps or max(data.shape[1], self.fitted_.schema.most_steps if at_start else 1)
-        signals = {
-            names[name]: data.tracks[name].padded(samples_in(steps, pace), at_start)
-            for name, pace in data.paces.items()
-        }
-        return signals | data.flat_inputs()
+        return export_inputs(self._fitted.schema, self._aligned(X, allow_shift), steps)

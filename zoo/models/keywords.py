@@ -42,7 +42,6 @@ class BaselineOptions(TypedDict, total=False):
     leaves: Doc[int, "the most in a tree of gbdt."]
     C: Doc[float, "the cost of an error to svm."]
     gamma: Doc[float, "the inverse width of the kernel of svm."]
-    states: Doc[int, "the hidden states of each class in ghmm."]
 
 
 class ScorerOptions(TypedDict, total=False):

@@ -1,6 +1,6 @@
 """From a model's name and a user's options to every setting that a fit needs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 from zoo.errors import check_choice
@@ -75,8 +75,13 @@ def applicable(spec: ModelSpec, task: str, values: Options) -> Options:
     return {name: value for name, value in values.items() if name in names}
 
 
-def resolve(spec: ModelSpec, task: str, protocol: str, given: Options) -> Recipe:
-    """The user's options over the model's defaults, over those of the protocol."""
+def resolve(
+    spec: ModelSpec, task: str, protocol: str, given: Options, others: Sequence[str] = ()
+) -> Recipe:
+    """The user's options over the model's defaults, over those of the protocol.
+
+    `others` are the estimator's own parameters, which a misspelt option may have meant.
+    """
     defaults = protocol_defaults(spec, protocol)
     if task not in spec.tasks:
         advice = f"use zoo.{_ESTIMATORS[spec.tasks[0]]}({spec.name!r})."
@@ -90,7 +95,7 @@ def resolve(spec: ModelSpec, task: str, protocol: str, given: Options) -> Recipe
     for name in given:
         if name in usual and name not in used and name not in own:
             raise ValueError(f"`{name}` would do nothing for {spec.name!r} here, so it is refused.")
-    spec.check(given, used)
+    spec.check(given, [*used, *others])
     chosen = {name: values[name] for name in usual if name in used or name not in own}
     options = {name: value for name, value in values.items() if name not in usual or name in own}
     return Recipe(spec, Settings(**chosen), options, given=frozenset(given))

@@ -19,7 +19,7 @@ Tensor: TypeAlias = Any  # an array, or a backend's tensor; they have no common 
 
 NAN = float("nan")
 # With NumPy's names and meanings, besides arithmetic, comparisons and slices. Each has a form in
-# ONNX and in LiteRT, so a new one must have too.
+# ONNX and in LiteRT, so a new one must have too. A converter may fold `0 * x` to 0, even for NaN.
 PRIMITIVES = frozenset(
     {"abs", "ceil", "clip", "cos", "floor", "log", "maximum", "minimum", "sign", "sin", "sqrt"}
     | {"square", "equal", "isnan", "logical_and", "logical_not"}

@@ -33,7 +33,8 @@ def _deviation(x: Tensor, xp: TensorOps) -> Tensor:
 
 
 def _correlation(first: Tensor, second: Tensor, least: float, xp: TensorOps) -> Tensor:
-    first, second = xp.centred(first + 0 * second, 2), xp.centred(second + 0 * first, 2)
+    unpaired = xp.isnan(first + second)
+    first, second = (xp.centred(xp.where(unpaired, NAN, x), 2) for x in (first, second))
     sizes = (_deviation(first, xp) + least) * (_deviation(second, xp) + least)
     return xp.mean_of(first * second, 2) / sizes
 
@@ -100,7 +101,7 @@ def _moving_mean(x: Tensor, span: int, xp: TensorOps) -> Tensor:
     both = xp.pad(both, [(0, 0), (0, 0), (span // 2, span - span // 2)])
     # Summed shift by shift, since differences of a running sum lose precision in a long window.
     sums: Tensor = sum(both[..., shift : shift - span] for shift in range(span))
-    return sums[:, :1] / xp.maximum(sums[:, 1:], 1.0) + 0 * x
+    return xp.where(xp.isnan(x), NAN, sums[:, :1] / xp.maximum(sums[:, 1:], 1.0))
 
 
 def swings(departures: Tensor, xp: TensorOps) -> list[Tensor]:

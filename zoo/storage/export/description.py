@@ -1,7 +1,6 @@
 """The JSON inside an export that says what it takes and gives."""
 
 import json
-import re
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,17 +11,6 @@ from zoo.options import Options
 FORMAT = 2
 _NAME = "zoo.json"
 _ONNX_KEY = "zoo"
-
-
-def input_names(modalities: list[str]) -> dict[str, str]:
-    """The formats allow only plain names."""
-    names: dict[str, str] = {}
-    for modality in modalities:
-        name = re.sub(r"^(?![a-z])", "x", re.sub(r"[^a-z0-9]", "_", modality.lower()))
-        while name in ("static", "probabilities", "prediction", *names.values()):
-            name += "_"
-        names[modality] = name
-    return names
 
 
 def attach(export: Path, kind: str, facts: Mapping[str, object]) -> None:

@@ -7,7 +7,7 @@ from zoo.data.intervals import UNITS
 from zoo.data.samples import kind_of
 from zoo.data.sequences import paces_of, samples_in
 from zoo.engine.tensors import TENSORS, Shape
-from zoo.storage.export.description import input_names
+from zoo.storage.export.inputs import input_names
 from zoo.tasks.classification import LEAST_PROBABILITY, Classification
 from zoo.tasks.preference import Preference
 from zoo.training.fitted import Fitted, Member
