@@ -82,7 +82,7 @@ def test_a_searchs_blend_has_its_folds_errors_in_the_labels_unit():
     data = people(4, 30, np.random.default_rng(0))
     splits = make_folds(data, None, 4, 0)
     job = Job(model := zoo.Regressor("linear", verbose=False), data, splits, 1, False)
-    blend = Blender(job, data, model, {"linear": job.outcome(model)}).blend
+    blend = Blender(job, {"linear": model}, deadline=np.inf).blend
     fits = [clone(model).fit(data[train]) for train, _ in splits]
     errors = [
         data[test].labels - fit.predict(data[test])

@@ -113,7 +113,6 @@ class RankingNetwork(Network):
         return inputs.padded(steps) if self.spec.reads == "steps" else inputs.flat()
 
     def _scores(self, inputs: Track) -> np.ndarray:
-        check_not_forked()
         scores, most = np.empty((len(inputs.lengths), 1)), _BLOCK_STEPS
         if self.spec.reads != "steps":
             most = pair_ridge.block_rows(self._readout.shape[0])
@@ -122,6 +121,7 @@ class RankingNetwork(Network):
                 if self.frozen:
                     scores[rows, 0] = self._read_out(self._states(inputs[rows]))
                 else:
+                    check_not_forked()
                     scores[rows] = self.model.scorer.predict_on_batch(self._array(inputs[rows]))
         return scores
 

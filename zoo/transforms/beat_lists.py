@@ -44,7 +44,8 @@ class UsableBeats(Transform):
         since = listed - xp.concatenate([listed[..., :1], listed[..., :-1]], axis=2)
         rr, gap = listed[:, :1], xp.where(since[:, 2:] > 0.5, NAN, since[:, 1:2])
         signals = {"rr": xp.concatenate([rr, gap, 0 * rr], axis=1)}
-        return replace(batch, signals=signals, lengths={"rr": xp.integers(xp.count(rr))[:, 0, 0]})
+        lengths = {"rr": xp.integers(xp.count(rr))[:, 0, 0]}
+        return replace(batch, signals=signals, lengths=lengths).padded(xp)
 
     def kept(self, data: Sequences) -> Track:
         return listed_beats.cleaned(data.tracks["rr"]) if self.clean else data.tracks["rr"]

@@ -17,7 +17,7 @@ from zoo.transforms.resolution import Resolution
 _PERCENTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.95], np.float32)
 _BANDS, _TILTS = 8, (0, 1, 2)
 _LEAST_DENSE_STEPS, _LONGEST_SEGMENT = 16, 2048
-_NO_HOLES, _MOST_HOLES, _LEAST_STEPS_BESIDE_HOLES = 0.05, 0.35, 24
+_NO_HOLES, _MOST_HOLES, _LEAST_STEPS_BESIDE_HOLES = 0.05, 0.35, 25
 _TINY = 1e-12
 _SYMMETRIC = 2e-6  # the skew that rounding alone can give to a straight line
 _RATIO_RESOLUTION, _CYCLES_RESOLUTION = 3e-3, 0.02  # of a pure number; of the cycles in a segment
