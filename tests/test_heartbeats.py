@@ -150,8 +150,32 @@ def test_mistakes_about_beats_are_named():
     ]:
         with pytest.raises(ValueError, match=message):
             zoo.windows(recordings, "30s", **keywords)
-    with pytest.raises(ValueError, match="all in seconds"):
-        quick("linear").fit(nights(range(4))).predict_over(in_seconds)
+    model, rr = quick("linear").fit(nights(range(4))), first.signals["rr"]
+    for wrong in (rr / 1000, rr / 4, 60_000 / rr):  # seconds, samples at 250 Hz, and a rate
+        with pytest.raises(ValueError, match="no heartbeat in ms"):
+            model.predict_over(zoo.Recording({"rr": wrong}))
+
+
+def test_a_model_that_met_no_gaps_does_not_judge_a_window_with_few_beats():
+    def gappy(recording):
+        rr = recording.signals["rr"]
+        return recording.with_signals({"rr": rr[rr.index.second % 30 < 10]})
+
+    new = night(9)[0]
+    model = quick("linear").fit(nights(range(4)))
+    assert model.predict_over(new)["coverage"].min() > 0.9
+    found = model.predict_over(gappy(new))
+    assert found["prediction"].isna().all()
+    assert found["coverage"].median() == pytest.approx(1 / 3, abs=0.03)
+    recordings, labels = zip(*map(night, range(4)), strict=True)
+    data = zoo.windows(list(map(gappy, recordings)), "30s", labels=pd.concat(labels))
+    assert quick("linear").fit(data).predict_over(gappy(new))["prediction"].notna().all()
+
+
+def test_a_model_of_a_series_takes_a_column_of_any_name():
+    model, recording = quick("linear").fit(nights(range(4))), night(9)[0]
+    renamed = zoo.Recording({"rr": recording.signals["rr"].to_frame("rr_ms")})
+    pd.testing.assert_frame_equal(model.predict_over(renamed), model.predict_over(recording))
 
 
 def test_lists_of_intervals_and_tables_are_beats_too():
@@ -173,7 +197,7 @@ def test_a_network_of_beats_exports_and_explains(tmp_path):
     fitted.export(tmp_path / "a.tflite")
     found = run("litert", str(tmp_path / "a.tflite"), fitted.export_inputs(new))
     np.testing.assert_allclose(found, fitted.predict_proba(new), atol=1e-4)
-    assert zoo.describe_export(tmp_path / "a.tflite")["beats"] == ["rr"]
+    assert zoo.describe_export(tmp_path / "a.tflite")["beats"] == {"rr": "ms"}
     explained = fitted.explain(new[:1])
     change = explained.prediction - explained.reference
     assert explained.frame["contribution"].sum() == pytest.approx(change[0], abs=1e-5)

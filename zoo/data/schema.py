@@ -8,8 +8,9 @@ import numpy as np
 
 from zoo.data.categories import Categories, in_fitted_levels
 from zoo.data.cutting.clocks import SAME_RATE
+from zoo.data.cutting.heartbeats import filled_share, unit_seconds
 from zoo.data.cutting.timeline import is_number, read_length
-from zoo.data.cutting.window import Window
+from zoo.data.cutting.window import MIN_COVERAGE, Window
 from zoo.data.ranges import Ranges, check_not_blurred
 from zoo.data.sequences import Sequences, numbered, samples_in
 from zoo.data.tables.whole import step_mismatch
@@ -58,6 +59,19 @@ def with_beats(data: Sequences, beats: list[str], rates: Mapping[str, float] | N
 
 
 @dataclass(frozen=True)
+class Beats:
+    """How a modality of heartbeats was in training."""
+
+    unit: float  # in seconds
+    steady: bool  # nearly every window was full of them, so the model has hardly met a gap
+
+    @classmethod
+    def of(cls, track: Track) -> "Beats":
+        unit, sample = unit_seconds(track.values), track[:: len(track.lengths) // 5000 + 1]
+        return cls(unit, steady=bool(np.mean(filled_share(sample, unit) >= MIN_COVERAGE) > 0.9))
+
+
+@dataclass(frozen=True)
 class Schema:
     channels: dict[str, list[str]]
     static_names: list[str]
@@ -67,7 +81,7 @@ class Schema:
     rates: dict[str, float] | None
     window: Window | None
     ranges: dict[str, Ranges]  # for each modality, and "static"
-    beats: list[str]
+    beats: dict[str, Beats]
     unit: Literal["ms", "s", "peaks_ms", "peaks_s"] = (
         "ms"  # in which a ranker's heartbeats are given
     )
@@ -86,7 +100,7 @@ class Schema:
             rates=data.rates,
             window=data.window,
             ranges=ranges,
-            beats=data.beats,
+            beats={name: Beats.of(data.tracks[name]) for name in data.beats},
         )
 
     def covering(self, new: "Schema") -> "Schema":
@@ -107,8 +121,8 @@ class Schema:
         """`data` in the fitted order: by name where both sides have names, else by position."""
         if list(data.channels.items()) != list(self.channels.items()):
             data = data.replace(tracks=self._tracks(data), channels=self.channels)
-        if data.beats != self.beats:
-            data = with_beats(data, self.beats, self.rates)
+        if data.beats != list(self.beats):
+            data = with_beats(data, list(self.beats), self.rates)
         self._check_time(data)
         own, theirs = (
             window and (window.whole, window.partial) for window in (self.window, data.window)
@@ -123,6 +137,12 @@ class Schema:
             data = data.replace(static=static, static_names=self.static_names)
         same = data.rates == self.rates and data.categories == self.categories
         return data if same else data.replace(rates=self.rates, categories=self.categories)
+
+    def coverage(self, aligned: Sequences) -> np.ndarray:
+        """Of windows. Beats count too if they were steady: their gaps would look like calm."""
+        steady = {name: own.unit for name, own in self.beats.items() if own.steady}
+        shares = [filled_share(aligned.tracks[name], unit) for name, unit in steady.items()]
+        return np.min([np.asarray(aligned.coverage), *shares], axis=0)
 
     def check_ranges(self, aligned: Sequences) -> None:
         """Refuse data that, as a whole, lacks a usual channel or lies far from the usual range."""
@@ -201,7 +221,8 @@ class Schema:
 
 
 def _positions(name: str, wanted: list[str], given: list[str], noun: str) -> list[int]:
-    named = given != numbered(name, len(given)) and wanted != numbered(name, len(wanted))
+    unnamed = numbered(name, len(wanted)), [name]  # a Series is called after its signal
+    named = given != numbered(name, len(given)) and wanted not in unnamed
     if named and (lacking := [item for item in wanted if item not in given]):
         raise ValueError(f"{name!r} lacks {lacking[0]!r}. {suggest(lacking[0], given)}")
     spare = name == "static" and given != numbered(name, len(given)) and (named or not wanted)

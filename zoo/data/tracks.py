@@ -39,7 +39,7 @@ class Track:
     def width(self) -> int:
         return self.values.shape[1]
 
-    def __getitem__(self, chosen: np.ndarray) -> "Track":
+    def __getitem__(self, chosen: np.ndarray | slice) -> "Track":
         origins = None if self.origins is None else self.origins[chosen]
         parts = self.starts[chosen], self.counts[chosen], self.lengths[chosen]
         return Track(self.values, *parts, self.places, origins)

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from zoo import report
 from zoo.data.cutting.clocks import Clock
-from zoo.data.cutting.heartbeats import unit_seconds
 from zoo.data.cutting.timeline import StepLike, time_kind
 from zoo.data.cutting.window import Window
 from zoo.data.pairs import Pairs
@@ -87,12 +86,13 @@ class SequencePredictor(Predictor):
         frame.insert(0, "prediction", self.decide(predictions))
         if data.window is None or data.coverage is None:
             return frame
-        covered = data.window.covers(data.coverage, [t.counts for t in data.tracks.values()])
+        coverage = self.fitted_.schema.coverage(self._aligned(data))
+        covered = data.window.covers(coverage, [t.counts for t in data.tracks.values()])
         if not covered.all():  # as objects, whole-number classes don't turn into floats beside NaN
             kinds = {"prediction": object} if self.fitted_.task.columns > 1 else {}
             frame = frame.astype(kinds).where(pd.Series(covered), axis="index")
         return pd.concat(
-            [pd.DataFrame({"end": data.ends, "coverage": data.coverage}), frame], axis="columns"
+            [pd.DataFrame({"end": data.ends, "coverage": coverage}), frame], axis="columns"
         )
 
     def _window(self, recording: Recording, stride: StepLike | None) -> Window:
@@ -101,7 +101,7 @@ class SequencePredictor(Predictor):
 
     def _window_of_sequences(self, recording: Recording) -> Window:
         """As long as the longest that the model was fitted on."""
-        schema, typical = self.fitted_.schema, self.fitted_.typical
+        schema = self.fitted_.schema
         if (rates := schema.rates) is None:
             raise ValueError(
                 "This model wasn't fitted on windows or with `rates`, so it can't cut a recording."
@@ -110,9 +110,8 @@ class SequencePredictor(Predictor):
             name: Clock(regular=True, step=1 / rate, filled=1.0) for name, rate in rates.items()
         }
         steady = [name for name in rates if name not in schema.beats]
-        for name in schema.beats:
-            unit = unit_seconds(typical[name].centre)
-            clocks[name] = Clock(regular=False, step=unit * typical[name].centre[0], beat=unit)
+        for name, beats in schema.beats.items():
+            clocks[name] = Clock(regular=False, step=1.0, beat=beats.unit)
         length = schema.longest / max(rates.values())
         timed = bool(recording.time_unit) or time_kind(pd.Index([recording.start])) != "numbers"
         return Window(
@@ -122,7 +121,7 @@ class SequencePredictor(Predictor):
             rates=rates,
             clocks=clocks,
             steady=steady,
-            beats=schema.beats,
+            beats=list(schema.beats),
         )
 
     def label_rule(self, window: Window) -> str:

@@ -50,20 +50,20 @@ def _member(old: Options) -> Options:
     return old | {"learner": learner | {"options": _options(model, learner["options"])}}
 
 
-def _without_beats(old: Options) -> Options:
+def _window(old: Options) -> Options:
     """Heartbeats were averaged in steps like any other signal."""
     return old | {"beats": []}
 
 
 def _schema(old: Options) -> Options:
-    return _without_beats(old) | {"unit": "ms"}
+    return old | {"beats": {}, "unit": "ms"}
 
 
 def migrate_fitted(old: Options) -> Options:
     """What a model file or one split of a trial learnt."""
     if "inputs" in old:
         return old_rankers.migrate(old)
-    old = format2.migrate_records(old, {"window": _without_beats, "schema": _schema})
+    old = format2.migrate_records(old, {"window": _window, "schema": _schema})
     return old | {"members": list(map(_member, old["members"]))} if "members" in old else old
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from zoo.data.cutting.clocks import Clock
 from zoo.data.cutting.window import Window
 from zoo.data.ranges import Ranges
-from zoo.data.schema import Schema
+from zoo.data.schema import Beats, Schema
 from zoo.files import PathLike
 from zoo.models.baseline import Baseline
 from zoo.models.learner import Learner
@@ -72,6 +72,7 @@ RECORDS: dict[str, tuple[type, tuple[str, ...]]] = {
         ),
     ),
     "clock": (Clock, ("regular", "step", "jitter", "slack", "filled", "beat")),
+    "beats": (Beats, ("unit", "steady")),
     "ranges": (Ranges, ("presence", "values", "spreads", "subjects")),
     "calibration": (Calibration, ("slope", "offsets", "loss")),
     "scaler": (Scaler, ("centre", "scale", "robust")),

@@ -56,7 +56,7 @@ def migrate(old: Options) -> Options:
         rates=None,
         window=None,
         ranges={modality: inputs["ranges"]} if inputs["ranges"] else {},
-        beats=[],
+        beats={},
         unit=inputs["unit"],
     )
     learnt = ("options", "weights", "probe", "history", "ridge", "pivot")

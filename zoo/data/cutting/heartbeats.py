@@ -6,12 +6,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from zoo.data import ragged
 from zoo.data.cutting.clocks import Clock, clock_of_beats
 from zoo.data.cutting.signals import Pool
 from zoo.data.limits import check_limit
+from zoo.data.tracks import Track
+from zoo.kernels.heartbeats import LONGEST, SHORTEST
 
 BEAT_RATE = 4.0  # steps a second, so that no two real beats share one
-_USUAL_SECONDS = 0.2, 3.0  # of a median interval
+_USUAL_SECONDS = 0.25, 3.0  # of a median interval
+_LONGEST_MEDIAN = 10.0  # of one recording, which may be mostly dropouts
 ENOUGH_TO_TELL_THE_UNIT = 10
 
 
@@ -63,18 +67,25 @@ def beat_rates(pool: Pool, clocks: dict[str, Clock], binned: Sequence[str]) -> d
     return rates
 
 
-def check_units(pool: Pool, name: str, clock: Clock) -> None:
-    """A recording in seconds among others in milliseconds would have no plausible beat."""
-    signal = pool.signals[name].readings
+def check_units(pool: Pool, name: str, clock: Clock, rate: float) -> None:
+    """A recording in another unit than the clock's would have no plausible beat."""
+    signal, unit = pool.signals[name].readings, clock.beat * rate / BEAT_RATE
     by_recording = pd.Series(signal.columns.values[:, 0]).groupby(signal.owners)
     medians = by_recording.median()[by_recording.size() >= ENOUGH_TO_TELL_THE_UNIT]
-    ratios = medians * clock.beat / clock.step
-    if len(odd := medians[(ratios > 30) | (ratios < 1 / 100)]):
+    if len(odd := medians[~(medians * unit).between(_USUAL_SECONDS[0], _LONGEST_MEDIAN)]):
         raise ValueError(
             f"The heartbeats {name!r}{pool.whose(odd.index[0])} have a median interval of "
-            f"{odd.iloc[0]:.4g}, where about {clock.step / clock.beat:.2g} is expected. Give all "
-            "in seconds, or all in milliseconds, as in training."
+            f"{odd.iloc[0]:.4g}, which is no heartbeat in {'seconds' if unit > 0.1 else 'ms'}. "
+            "Give all in seconds, or all in milliseconds, as in training."
         )
+
+
+def filled_share(beats: Track, unit: float) -> np.ndarray:
+    """How much of each sequence's time its plausible beats take up. `unit` is in seconds."""
+    ms = beats.flat()[:, 0] * (1000 * unit)
+    plausible = np.where((ms >= SHORTEST) & (ms <= LONGEST), ms, 0)
+    seconds = np.bincount(ragged.owners(beats.lengths), plausible, len(beats.lengths)) / 1000
+    return np.minimum(1, seconds * BEAT_RATE / np.maximum(beats.lengths, 1))
 
 
 def on_steps(name: str, recordings: Iterable[ArrayLike]) -> list[np.ndarray]:

@@ -96,7 +96,7 @@ def like_training(pool: Pool, labels: Labels, window: Window) -> Window:
     if window.clock != pool.timeline.clock:
         raise ValueError("The model's windows were cut by plain numbers, but these times aren't.")
     for name in window.rates.keys() & window.beats:
-        check_units(pool, name, window.clocks[name])
+        check_units(pool, name, window.clocks[name], window.rates[name])
     # A faster signal is averaged down, but a slower one would leave every window part empty.
     for name in [n for n in window.rates if n in window.steady and window.clocks[n].regular]:
         step = max(window.clocks[name].step, 1 / window.rates[name])
@@ -189,8 +189,8 @@ def plan_window(pool: Pool, labels: Labels, request: Request) -> Window:
         for name in pool.signals
     }
     beats = beat_rates(pool, clocks, binned=list(given))
-    for name in beats:
-        check_units(pool, name, clocks[name])
+    for name, rate in beats.items():
+        check_units(pool, name, clocks[name], rate)
     window = Window(
         length=0,
         stride=0,

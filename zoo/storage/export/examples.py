@@ -70,4 +70,4 @@ def examples(function: ExportedFunction, steps: int) -> tuple[dict[str, np.ndarr
         inputs["static"] = static
     frame = pd.DataFrame(static, columns=schema.static_names)
     parts = Parts(tracks, schema.channels, rates=schema.rates, static=frame, window=schema.window)
-    return inputs, Sequences.assemble(parts).replace(beats=schema.beats)
+    return inputs, Sequences.assemble(parts).replace(beats=list(schema.beats))

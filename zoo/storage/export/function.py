@@ -62,7 +62,9 @@ class ExportedFunction:
             "output": self.output,
         }
         if schema.beats:
-            facts["beats"] = [self.names[modality] for modality in schema.beats]
+            facts["beats"] = {
+                self.names[m]: "s" if own.unit == 1 else "ms" for m, own in schema.beats.items()
+            }
         if isinstance(task, Classification):
             facts |= {"classes": task.classes, "positive": task.positive_class}
             facts["threshold"] = self.fitted.threshold
