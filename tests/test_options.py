@@ -18,7 +18,7 @@ from zoo.training.settings import Settings
 
 BUILT_IN = [spec for spec in registry.specs() if spec.built_in]
 CALLS = [*BY_TASK.values(), zoo.compare, tuning.search, tuning.Tuned, zoo.build, zoo.allocate]
-CALLS += [zoo.windows, zoo.Recording, zoo.Sequences, zoo.Pairs]
+CALLS += [zoo.windows, zoo.Recording, zoo.Sequences, zoo.Pairs, zoo.read_table]
 
 
 def named(call):

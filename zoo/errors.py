@@ -35,4 +35,6 @@ def check_count(argument: str, value: object, least: int = 1) -> None:
 
 def listed(names: str | Iterable[str] | None) -> list[str]:
     """One name or several, as a list."""
+    if isinstance(names, bool | Integral):
+        raise ValueError(f"Expected a name or a list of names; got {names!r}.")
     return [names] if isinstance(names, str) else list(names or ())

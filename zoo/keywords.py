@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from functools import wraps
 from inspect import Parameter
-from typing import ParamSpec, TypeVar, get_args, get_type_hints
+from typing import Annotated, ParamSpec, TypeVar, get_args, get_origin, get_type_hints
 
 from zoo.errors import suggest
 
@@ -34,12 +34,11 @@ class _Default:
 
 
 def typed_options(subject: Callable[..., object]) -> dict[str, tuple[object, str]]:
-    """The type and description of each key in a signature's `**options: Unpack[...]`."""
+    """The type and any description of each key in a signature's `**options: Unpack[...]`."""
     *_, options = inspect.signature(subject).parameters.values()
     (keys,) = get_args(options.annotation)
-    return {
-        name: get_args(hint) for name, hint in get_type_hints(keys, include_extras=True).items()
-    }
+    hints = get_type_hints(keys, include_extras=True).items()
+    return {n: get_args(hint) if get_origin(hint) is Annotated else (hint, "") for n, hint in hints}
 
 
 def lists_options(subject: Public) -> Public:
@@ -56,8 +55,8 @@ def lists_options(subject: Public) -> Public:
         for name, (hint, _) in options.items()
     ]
     vars(function)["__signature__"] = signature.replace(parameters=[*named, *added, rest])
-    if subject.__doc__:  # Python drops them under -OO
-        lines = "".join(f"\n    {name}: {text}" for name, (_, text) in options.items())
+    lines = "".join(f"\n    {name}: {text}" for name, (_, text) in options.items() if text)
+    if lines and subject.__doc__:  # Python drops docstrings under -OO
         before, example, after = inspect.cleandoc(subject.__doc__).partition("\n\nExample:")
         subject.__doc__ = f"{before}\n\nOptions:{lines}{example}{after}\n"
     return subject

@@ -34,7 +34,7 @@ def ratings_of(conditions: pd.Series, prefer: Sequence[object] | None) -> np.nda
             found = conditions.unique().tolist()[:10]
             raise ValueError(f"Give `prefer`, which orders the conditions {found}, best first.")
         return cells.read_numbers([conditions])[0]
-    ranks = {fold(name): -float(rank) for rank, name in enumerate(prefer)}
+    ranks = {fold(name): float(-rank) for rank, name in enumerate(prefer)}
     if isinstance(prefer, str) or len(ranks) < 2:
         raise ValueError("`prefer` lists two or more conditions, from most to least preferred.")
     found = {name: fold(name) for name in conditions.unique()}

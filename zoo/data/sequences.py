@@ -18,7 +18,7 @@ from zoo.data.parts import Parts
 from zoo.data.tables.frames import TableOptions, parts_from_frame
 from zoo.data.tracks import Track, is_one_rate, trimmed
 from zoo.errors import check_choice, listed
-from zoo.keywords import suggests_keywords
+from zoo.keywords import lists_options, suggests_keywords
 
 _PER_SEQUENCE: tuple[str, ...] = ("static", "labels", "groups", "ids", "rows", "features")
 _PER_SEQUENCE += ("ends", "coverage", "recordings")
@@ -171,6 +171,7 @@ class Sequences:
         return cls.assemble(Parts(tracks, names, {}, blurred, None, static, labels, groups, ids))
 
     @classmethod
+    @lists_options
     def from_frame(cls, frame: pd.DataFrame, **options: Unpack[TableOptions]) -> "Sequences":
         """From a frame with one row for each id and time.
 

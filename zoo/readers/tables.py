@@ -15,6 +15,7 @@ from zoo.data.tables.frames import TableOptions, check_keywords
 from zoo.data.tables.table_file import HEADER_LINES, column, find_column, fold, read_cells
 from zoo.errors import listed
 from zoo.files import PathLike
+from zoo.keywords import lists_options
 from zoo.readers.table_folders import Holdings, owners_of, read_many, table_files
 
 _LIKE_A_TIME = r"^[-+]?[\d.,]+(?:[eE][-+]?\d+)?$|\d{4}|\d:\d|\d[-/. ]\w+[-/. ]\d"
@@ -113,6 +114,7 @@ def _joined(
     return joined
 
 
+@lists_options
 def read_table(
     path: PathLike,
     *,
