@@ -7,8 +7,10 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import CenteredNorm
 from matplotlib.figure import Figure
 
+from zoo.data.cutting.heartbeats import BEAT_RATE
 from zoo.data.cutting.timeline import DAY
 from zoo.data.sequences import Sequences
+from zoo.kernels.heartbeats import LONGEST
 from zoo.keywords import suggests_keywords
 from zoo.report.canvas import canvas, colour, literal
 
@@ -29,18 +31,19 @@ def plot_explanation(
     sizes = timed["contribution"].abs().groupby([timed["modality"], timed["channel"]]).sum()
     channels = sizes.sort_values(ascending=False).index[:most_channels]
     figure, axes = canvas(8, 1.25, len(channels) + 1)
-    figure.set_figheight(2.6 + 1.05 * len(channels))
-    if grid := axes[0].get_gridspec():
-        grid.set_height_ratios([2] + [1] * len(channels))
     largest = frame.loc[frame["contribution"].abs().sort_values().index[-8:]]
+    bars_height = 0.1 + 0.25 * len(largest)
+    figure.set_figheight(1.3 + 0.65 * bars_height + 1.05 * len(channels))
+    if grid := axes[0].get_gridspec():
+        grid.set_height_ratios([bars_height] + [1] * len(channels))
     tints = colormaps["RdBu_r"](np.where(largest["contribution"] > 0, 0.85, 0.15))
     axes[0].barh(range(len(largest)), largest["contribution"], color=tints)
     axes[0].set_yticks(range(len(largest)), map(literal, largest["channel"]), fontsize="small")
     axes[0].axvline(0, color="0.3", linewidth=0.8)
     what = "Prediction" if total["target"] == "value" else f"Probability of {total['target']}"
+    which = total["id"] if one.ends is None else f"{total['id']}, up to {one.ends[0]}"
     title = (
-        f"{total['id']}. {what}: {total['prediction']:.3g}; with typical "
-        f"values, {total['reference']:.3g}"
+        f"{which}. {what}: {total['prediction']:.3g}; with typical values, {total['reference']:.3g}"
     )
     axes[0].set_title(literal(title), fontsize="medium")
     shades = ScalarMappable(
@@ -58,9 +61,13 @@ def plot_explanation(
                 *edges, color=shades.to_rgba(stretch["contribution"]), alpha=0.75, linewidth=0
             )
         seen = np.flatnonzero(~np.isnan(values))
+        times, shown = seen / unit, values[seen]
+        if modality in one.beats:  # the line breaks at a gap
+            breaks = np.flatnonzero(np.diff(seen) > LONGEST / 1000 * BEAT_RATE) + 1
+            times, shown = np.insert(times, breaks, np.nan), np.insert(shown, breaks, np.nan)
         axis.plot(
-            seen / unit,
-            values[seen],
+            times,
+            shown,
             ".-" if len(seen) < 100 else "-",
             color="0.1",
             linewidth=0.8,
@@ -70,8 +77,10 @@ def plot_explanation(
         if axis is not axes[1]:
             axis.sharex(axes[1])
     if len(channels):
-        name = "Days" if in_days else "Time"
-        axes[-1].set_xlabel(f"{name if one.rates else 'Step'} from the sequence's start")
+        name = "Time" if one.rates else "Step"
+        if one.window and one.window.clock:
+            name = "Days" if in_days else "Seconds"
+        axes[-1].set_xlabel(f"{name} from the sequence's start")
         figure.colorbar(shades, ax=axes[1:], label="Contribution", aspect=40)
     return figure
 
