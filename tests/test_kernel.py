@@ -217,7 +217,7 @@ def test_thread_limits(monkeypatch):
 
 
 def test_mismatched_time_axes_are_refused():
-    network = lstm.Network([2], [lstm.Cell(3, (0,), True, 0.0)], [(1, lstm_tiles.LAST)])
+    network = lstm.Circuit([2], [lstm.Cell(3, (0,), True, 0.0)], [(1, lstm_tiles.LAST)])
     with pytest.raises(ValueError, match="time axes"):
         lstm.Pass(network, np.ones((2, 5), bool), [np.zeros((2, 4, 2))], [])
 
@@ -230,7 +230,7 @@ from numba.core import caching
 caching.CacheImpl._locator_classes = []
 from zoo.kernels import lstm, simd
 z = np.load("tests/reference/keras2_lstm.npz")
-network = lstm.Network([3], [lstm.Cell(5, (0,), True, 0.0)], [(1, 0)])
+network = lstm.Circuit([3], [lstm.Cell(5, (0,), True, 0.0)], [(1, 0)])
 weights = [z["kernel"], z["recurrent_kernel"], z["bias"]]
 run = lstm.Pass(network, np.ones((4, 12), bool), [z["inputs"]], weights)
 np.testing.assert_allclose(run.forward()[0], z["outputs"], atol=1e-5)

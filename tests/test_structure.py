@@ -3,6 +3,7 @@
 import ast
 import graphlib
 import re
+from collections import Counter
 
 from tests.helpers import ROOT
 from zoo.models import registry
@@ -58,3 +59,17 @@ def test_only_a_models_own_file_tests_its_name():
         }
         allowed = module == "zoo.storage.format1"
         assert allowed or tested & names <= {module.removeprefix("zoo.models.")}, module
+
+
+def test_a_class_name_means_one_thing():
+    classes = [
+        node for tree in TREES.values() for node in tree.body if isinstance(node, ast.ClassDef)
+    ]
+    counts = Counter(node.name for node in classes)
+    assert [name for name, count in counts.items() if count > 1] == []
+
+
+def test_only_storage_knows_of_old_formats():
+    for module in SOURCES:
+        old = {name for name in imports(module) if re.search(r"\.(format\d|old_\w+)$", name)}
+        assert not old or folder(module) == "storage", module

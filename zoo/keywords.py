@@ -9,17 +9,17 @@ from typing import Annotated, ParamSpec, TypeVar, get_args, get_origin, get_type
 from zoo.errors import suggest
 
 Arguments = ParamSpec("Arguments")
-Outcome = TypeVar("Outcome")
+Returned = TypeVar("Returned")
 Public = TypeVar("Public", bound=Callable[..., object])
 
 
-def suggests_keywords(function: Callable[Arguments, Outcome]) -> Callable[Arguments, Outcome]:
+def suggests_keywords(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
     """For a public function whose options are all in its signature."""
     known = [name for name in inspect.signature(function).parameters if name not in ("self", "cls")]
     called = function.__qualname__.removesuffix(".__init__")
 
     @wraps(function)
-    def checked(*args: Arguments.args, **keywords: Arguments.kwargs) -> Outcome:
+    def checked(*args: Arguments.args, **keywords: Arguments.kwargs) -> Returned:
         for name in keywords:
             if name not in known:
                 raise TypeError(f"{called}() has no keyword {name!r}. {suggest(name, known)}")

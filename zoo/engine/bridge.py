@@ -10,7 +10,7 @@ import numpy as np
 
 from zoo.engine.device import on_tensorflow
 from zoo.engine.tensors import Variable
-from zoo.kernels.lstm import Network, Pass
+from zoo.kernels.lstm import Circuit, Pass
 from zoo.transforms.operations import Tensor
 
 _allowed = ContextVar("zoo_kernel_allowed", default=False)
@@ -51,15 +51,15 @@ class _Callbacks:
     when another thread or call has taken its place, the work is repeated.
     """
 
-    def __init__(self, network: Network, keep: bool, thread_limit: int) -> None:
-        self.network, self.keep, self.thread_limit = network, keep, thread_limit
+    def __init__(self, circuit: Circuit, keep: bool, thread_limit: int) -> None:
+        self.circuit, self.keep, self.thread_limit = circuit, keep, thread_limit
         self.tickets = itertools.count()
         self.kept: dict[int, Pass] = {}
 
     def _start(self, mask: np.ndarray, seed: np.ndarray, *arrays: np.ndarray) -> Pass:
-        count = len(self.network.inputs)
+        count = len(self.circuit.inputs)
         number = (int(seed[0]) << 31) + int(seed[1])
-        return Pass(self.network, mask, arrays[:count], arrays[count:], number, self.thread_limit)
+        return Pass(self.circuit, mask, arrays[:count], arrays[count:], number, self.thread_limit)
 
     def forward(self, *arrays: np.ndarray) -> list[Tensor]:
         run, ticket = self._start(*arrays), next(self.tickets)
@@ -71,7 +71,7 @@ class _Callbacks:
         return [np.int64(ticket), *outputs]
 
     def backward(self, ticket: np.ndarray, *arrays: np.ndarray) -> list[np.ndarray]:
-        taps = len(self.network.taps)
+        taps = len(self.circuit.taps)
         run = self.kept.pop(int(ticket), None) or self._start(*arrays[taps:])
         gradients = run.backward(arrays[:taps])
         run.close()
@@ -79,18 +79,18 @@ class _Callbacks:
 
 
 def run_network(
-    network: Network,
+    circuit: Circuit,
     mask: Tensor,
     seed: Tensor,
     inputs: Sequence[Tensor],
     weights: Sequence[Variable],
     keep: bool,
 ) -> list[Tensor]:
-    """One tensor for each of the network's taps. `keep` says that a backward pass is likely."""
+    """One tensor for each of the circuit's taps. `keep` says that a backward pass is likely."""
     import tensorflow as tf
 
-    callbacks = _Callbacks(network, keep, tf.config.threading.get_intra_op_parallelism_threads())
-    output_shapes = network.output_shapes(*inputs[0].shape[:2])
+    callbacks = _Callbacks(circuit, keep, tf.config.threading.get_intra_op_parallelism_threads())
+    output_shapes = circuit.output_shapes(*inputs[0].shape[:2])
     input_count = len(inputs)
 
     def call(

@@ -13,7 +13,7 @@ from keras import ops
 
 from zoo.engine.bridge import run_network
 from zoo.engine.tensors import Variable
-from zoo.kernels.lstm import Cell, Network
+from zoo.kernels.lstm import Cell, Circuit
 from zoo.kernels.lstm_tiles import SEQUENCE
 from zoo.transforms.operations import Tensor
 
@@ -97,7 +97,7 @@ class Fusion:
         nodes.sort(key=lambda node: node.serial)
         inputs = [node.tensor for node in nodes if not node.sources]
         cells = nodes[len(inputs) :]
-        network = Network(
+        circuit = Circuit(
             [tensor.shape[-1] for tensor in inputs],
             [
                 Cell(c.units, tuple(map(nodes.index, c.sources)), c.hard, c.dropout, c.serial)
@@ -111,7 +111,7 @@ class Fusion:
         )
         seed = ops.zeros(2, "int32") if self.seed is None else self.seed
         weights = [weight for cell in cells for weight in cell.weights]
-        return run_network(network, mask, seed, inputs, weights, keep=self.training)
+        return run_network(circuit, mask, seed, inputs, weights, keep=self.training)
 
     def apply(self, operation: keras.Operation, *args: object, **kwargs: object) -> Tensor:
         """Call one operation of a functional model, or put it off if the kernel can do it."""

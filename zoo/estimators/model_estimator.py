@@ -155,7 +155,7 @@ class ModelEstimator(Predictor):
         return pd.DataFrame(list(self._learner.history))
 
 
-Public = TypeVar("Public", bound=type[ModelEstimator])
+EstimatorClass = TypeVar("EstimatorClass", bound=type[ModelEstimator])
 
 
 def _option_attribute(name: str) -> property:
@@ -170,7 +170,7 @@ def _option_attribute(name: str) -> property:
     return property(read, write)
 
 
-def public_estimator(kind: Public) -> Public:
+def public_estimator(kind: EstimatorClass) -> EstimatorClass:
     """Its options are in its signature and its help, and are attributes as in scikit-learn."""
     for name in typed_options(kind):
         setattr(kind, name, _option_attribute(name))

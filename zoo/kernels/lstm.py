@@ -1,4 +1,4 @@
-"""A whole network of LSTM layers as one forward and one backward call."""
+"""A whole circuit of LSTM layers as one forward and one backward call."""
 
 import math
 from bisect import bisect_right
@@ -9,7 +9,7 @@ import numpy as np
 
 from zoo.kernels import lstm_tiles, scratch
 from zoo.kernels.lstm_cell import GRADIENT_ROWS, NODE, TILE, Tables, gate_width, joined_width
-from zoo.kernels.lstm_tiles import SEQUENCE, Flows, PackedBatch, Space
+from zoo.kernels.lstm_tiles import SEQUENCE, Flows, PackedBatch, Workspace
 from zoo.kernels.matmul import packed_size
 from zoo.kernels.simd import LANES, padded
 from zoo.kernels.threads import run_shares, thread_count
@@ -26,10 +26,10 @@ class Cell(NamedTuple):
     sources: tuple[int, ...]  # the nodes whose outputs it reads, concatenated
     hard: bool
     dropout: float
-    serial: int = 0  # with the seed, decides its dropout in whichever network it runs
+    serial: int = 0  # with the seed, decides its dropout in whichever circuit it runs
 
 
-class Network:
+class Circuit:
     """Wiring and memory layout. Nodes are the inputs, then the cells; a tap is (node, mode)."""
 
     def __init__(
@@ -103,7 +103,7 @@ def _checked(arrays: Sequence[np.ndarray], shapes: list[tuple[int, ...]]) -> lis
 
 
 class Pass:
-    """One batch's way through a network. It shares nothing with any other pass.
+    """One batch's way through a circuit. It shares nothing with any other pass.
 
     `mask` is (batch, time), `inputs` are (batch, time, channels), and `weights` holds each cell's
     kernel, recurrent kernel and bias in Keras' layout. `seed` draws the dropout.
@@ -111,30 +111,30 @@ class Pass:
 
     def __init__(
         self,
-        network: Network,
+        circuit: Circuit,
         mask: np.ndarray,
         inputs: Sequence[np.ndarray],
         weights: Sequence[np.ndarray],
         seed: int = 0,
         thread_limit: int = 0,
     ) -> None:
-        self.network = network
-        self.inputs = _checked(inputs, [(*mask.shape, width) for width in network.inputs])
-        self.output_shapes = network.output_shapes(*mask.shape)
+        self.circuit = circuit
+        self.inputs = _checked(inputs, [(*mask.shape, width) for width in circuit.inputs])
+        self.output_shapes = circuit.output_shapes(*mask.shape)
         self.weights = np.concatenate(weights, axis=None, dtype=np.float32)
-        if len(self.weights) != network.sizes["weights"]:
-            raise ValueError(f"Expected LSTM weights of shapes {network.weight_shapes}.")
+        if len(self.weights) != circuit.sizes["weights"]:
+            raise ValueError(f"Expected LSTM weights of shapes {circuit.weight_shapes}.")
         self.borrowed: list[np.ndarray] = []
         self.lengths = mask.sum(axis=1, dtype=np.intp)
         order = np.argsort(-self.lengths, kind="stable")[: np.count_nonzero(self.lengths)]
-        threads = thread_count(int(self.lengths.sum()) * network.step_cost, thread_limit)
+        threads = thread_count(int(self.lengths.sum()) * circuit.step_cost, thread_limit)
         threads = max(1, min(threads, len(order)))
         self.shares = [order[first::threads].copy() for first in range(threads)]
         self.tile = TILE
         while self.tile > TILE // 4 and self._largest_tile(self.shares[0]) > _TILE_ROWS:
             self.tile //= 2
-        self.spaces: list[Space] = []
-        dropout = lstm_tiles.draw_dropout(*network.dropout, len(mask), seed)
+        self.spaces: list[Workspace] = []
+        dropout = lstm_tiles.draw_dropout(*circuit.dropout, len(mask), seed)
         panels = self._packed("panels")
         mask = np.array(mask, bool, order="C")
         self.batch = PackedBatch(mask, self.lengths, _addresses(self.inputs), dropout, panels)
@@ -144,37 +144,37 @@ class Pass:
         return self.borrowed[-1]
 
     def _packed(self, area: str) -> np.ndarray:
-        panels = self._take(self.network.sizes[area])
+        panels = self._take(self.circuit.sizes[area])
         lstm_tiles.pack_weights(
-            self.network.tables.nodes, self.weights, panels, area == "transposed"
+            self.circuit.tables.nodes, self.weights, panels, area == "transposed"
         )
         return panels
 
     def _largest_tile(self, share: np.ndarray) -> int:
         return int(self.lengths[share[: self.tile]].sum())
 
-    def _space(self, share: np.ndarray, floats: int, recording: bool) -> Space:
+    def _space(self, share: np.ndarray, floats: int, recording: bool) -> Workspace:
         """Room for the first tiles that fit in `floats`. The last place serves all later ones."""
-        row = self.network.sizes["tape"] if recording else self.network.outputs_size
+        row = self.circuit.sizes["tape"] if recording else self.circuit.outputs_size
         lengths = self.lengths[share].tolist()
         ends = [0]
         for first in range(0, len(lengths), self.tile):
             ends.append(ends[-1] + sum(lengths[first : first + self.tile]))
         places = min(max(1, bisect_right(ends, floats // row) - 1), len(ends) - 1)
         kept = ends[places] if floats and places == len(ends) - 1 else ends[places - 1]
-        tape, work = self._take(ends[places] * row), self._take(self.network.work_size)
-        return Space(tape, row, kept, work, self.tile)
+        tape, work = self._take(ends[places] * row), self._take(self.circuit.work_size)
+        return Workspace(tape, row, kept, work, self.tile)
 
     def forward(self, keep: bool = False) -> list[np.ndarray]:
         """One array a tap. `keep` makes a following `backward` faster."""
-        network = self.network
+        circuit = self.circuit
         outputs = [np.zeros(shape, np.float32) for shape in self.output_shapes]
         addresses = _addresses(outputs)
         limit = _TAPE_LIMIT // len(self.shares) if keep else 0
         spaces = [self._space(share, limit, keep) for share in self.shares]
         run_shares(
             lambda k: lstm_tiles.forward(
-                network.tables, network.taps, self.batch, self.shares[k], spaces[k], addresses
+                circuit.tables, circuit.taps, self.batch, self.shares[k], spaces[k], addresses
             ),
             len(spaces),
         )
@@ -183,19 +183,19 @@ class Pass:
 
     def backward(self, d_outputs: Sequence[np.ndarray]) -> list[np.ndarray]:
         """Gradients of the inputs (unmasked steps only, as `x[mask]`), then of the weights."""
-        network = self.network
+        circuit = self.circuit
         d_outputs = _checked(d_outputs, self.output_shapes)
         spaces = self.spaces or [self._space(share, 0, recording=True) for share in self.shares]
         first_rows = np.cumsum(self.lengths) - self.lengths
-        d_inputs = [np.empty((self.lengths.sum(), width), np.float32) for width in network.inputs]
-        transposed, gradient_size = self._packed("transposed"), network.sizes["gradient"]
+        d_inputs = [np.empty((self.lengths.sum(), width), np.float32) for width in circuit.inputs]
+        transposed, gradient_size = self._packed("transposed"), circuit.sizes["gradient"]
         flows = [
             Flows(
                 _addresses(d_outputs),
                 _addresses(d_inputs),
                 first_rows,
                 transposed,
-                d_tape=self._take(self._largest_tile(share) * network.outputs_size),
+                d_tape=self._take(self._largest_tile(share) * circuit.outputs_size),
                 sums=self._take(gradient_size)[:gradient_size],
             )
             for share in self.shares
@@ -204,15 +204,15 @@ class Pass:
         def job(k: int) -> None:
             flows[k].sums.fill(0)
             lstm_tiles.backward(
-                network.tables, network.taps, self.batch, self.shares[k], spaces[k], flows[k]
+                circuit.tables, circuit.taps, self.batch, self.shares[k], spaces[k], flows[k]
             )
 
         run_shares(job, len(spaces))
         total = np.zeros_like(self.weights)
         for flow in flows:
-            lstm_tiles.add_gradients(network.tables.nodes, flow.sums, total)
+            lstm_tiles.add_gradients(circuit.tables.nodes, flow.sums, total)
         d_weights, start = [], 0
-        for shape in network.weight_shapes:
+        for shape in circuit.weight_shapes:
             size = math.prod(shape)
             d_weights.append(total[start : start + size].reshape(shape))
             start += size

@@ -26,7 +26,7 @@ class PackedBatch(NamedTuple):
     panels: np.ndarray
 
 
-class Space(NamedTuple):
+class Workspace(NamedTuple):
     """One thread's working memory."""
 
     tape: np.ndarray
@@ -181,7 +181,7 @@ def _exchange(
 
 @register_jitable
 def _tile(
-    share: np.ndarray, lengths: np.ndarray, space: Space, first: int, used: int
+    share: np.ndarray, lengths: np.ndarray, space: Workspace, first: int, used: int
 ) -> tuple[np.ndarray, np.ndarray, Pointer, bool]:
     """A tile's sequences and starts, its place on the tape, and whether that place is its own."""
     sequences = share[first : first + space.tile]
@@ -197,7 +197,7 @@ def forward(
     taps: np.ndarray,
     batch: PackedBatch,
     share: np.ndarray,
-    space: Space,
+    space: Workspace,
     outputs: np.ndarray,
 ) -> None:
     """Add to `outputs`, recording the tiles that fit in the tape's kept rows."""
@@ -218,7 +218,7 @@ def backward(
     taps: np.ndarray,
     batch: PackedBatch,
     share: np.ndarray,
-    space: Space,
+    space: Workspace,
     flows: Flows,
 ) -> None:
     """Fill this share's rows of the inputs' gradients, and add the weights' to `sums`."""

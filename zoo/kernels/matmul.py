@@ -18,7 +18,7 @@ from zoo.kernels.simd import LANES, Pointer, at, pointer
 
 _ROWS, _VECTORS = (6, 4) if simd.REGISTERS == 32 else (6, 2)
 PANEL = _VECTORS * LANES
-Shape = tuple[int, int, int]  # rows, depth and columns
+Sizes = tuple[int, int, int]  # rows, depth and columns
 Strided = tuple[Pointer, int, int]  # a matrix, and the floats in a step along each of two axes
 
 
@@ -74,7 +74,7 @@ def _block(_: Any, rows: Any, vectors: Any, operands: Any) -> Any:
 
 
 @kernel
-def _matmul(shape: Shape, c: tuple[Pointer, int], a: Strided, b: Strided, accumulate: bool) -> None:
+def _matmul(shape: Sizes, c: tuple[Pointer, int], a: Strided, b: Strided, accumulate: bool) -> None:
     rows, depth, columns = shape
     c_start, c_row = c
     a_start, a_row, a_step = a
@@ -89,14 +89,14 @@ def _matmul(shape: Shape, c: tuple[Pointer, int], a: Strided, b: Strided, accumu
 
 
 @register_jitable
-def multiply(shape: Shape, c: Pointer, c_row: int, a: Pointer, a_row: int, panels: Pointer) -> None:
+def multiply(shape: Sizes, c: Pointer, c_row: int, a: Pointer, a_row: int, panels: Pointer) -> None:
     """C = A B, for B made by `pack`. C's rows are padded."""
     _matmul(shape, (c, c_row), (a, a_row, 1), (panels, PANEL, shape[1] * PANEL), accumulate=False)
 
 
 @register_jitable
 def add_outer_products(
-    shape: Shape, c: Pointer, c_row: int, a: Pointer, a_row: int, b: Pointer, b_row: int
+    shape: Sizes, c: Pointer, c_row: int, a: Pointer, a_row: int, b: Pointer, b_row: int
 ) -> None:
     """C += transpose(A) B. The rows of B and C are padded."""
     _matmul(shape, (c, c_row), (a, 1, a_row), (b, b_row, PANEL), accumulate=True)

@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from zoo.forks import is_forked
 
-Outcome = TypeVar("Outcome")
+Finished = TypeVar("Finished")
 _job = threading.local()  # the cores and the stop signal of a job that runs beside others
 _WORTH_A_THREAD = 8_000_000  # multiply-adds that outlast waking one
 
@@ -67,14 +67,14 @@ def check_not_stopped() -> None:
         raise KeyboardInterrupt
 
 
-def side_by_side(jobs: Sequence[Callable[[], Outcome]]) -> Iterator[Outcome]:
+def side_by_side(jobs: Sequence[Callable[[], Finished]]) -> Iterator[Finished]:
     """Each job's outcome as it ends. Whole fits share the cores better than kernels do."""
     cores, stop = thread_count(), threading.Event()
     if (threads := min(cores, len(jobs))) < 2:
         yield from (job() for job in jobs)
         return
 
-    def run(job: Callable[[], Outcome]) -> Outcome:
+    def run(job: Callable[[], Finished]) -> Finished:
         _job.cores, _job.stop = cores // threads, stop
         check_not_stopped()
         return job()
@@ -88,7 +88,7 @@ def side_by_side(jobs: Sequence[Callable[[], Outcome]]) -> Iterator[Outcome]:
             stop.set()
 
 
-def in_order(jobs: Sequence[Callable[[], Outcome]]) -> list[Outcome]:
+def in_order(jobs: Sequence[Callable[[], Finished]]) -> list[Finished]:
     """`side_by_side`, with the outcomes in the order of the jobs."""
     numbered = [lambda number=number, job=job: (number, job()) for number, job in enumerate(jobs)]
     outcomes = dict(side_by_side(numbered))

@@ -56,8 +56,8 @@ class ZeroMissing(keras.Layer):
         return input_shape
 
 
-@keras.saving.register_keras_serializable("zoo")
-class Pool(keras.Layer):
+@keras.saving.register_keras_serializable("zoo", name="Pool")  # as saved Keras models have it
+class StatePooling(keras.Layer):
     """An LSTM's sequence as its "last" step, its "mean" over real steps, or "both"."""
 
     def __init__(self, pooling: str, **kwargs: object) -> None:

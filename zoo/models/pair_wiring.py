@@ -7,7 +7,7 @@ from keras import layers
 
 from zoo.engine.model import Model, RankingModel
 from zoo.errors import check_choice
-from zoo.layers.steps import PaddingMask, Pool, ZeroMissing
+from zoo.layers.steps import PaddingMask, StatePooling, ZeroMissing
 from zoo.transforms.operations import Tensor
 
 
@@ -27,7 +27,7 @@ def sequence_scorer(channels: int, recurrence: keras.Layer, pooling: str) -> tup
     given = keras.Input((None, channels), name="sample")
     mask = PaddingMask(name="padding")([given])
     x = recurrence(ZeroMissing(name="filled")(given), mask=mask)
-    return given, x if pooling == "last" else Pool(pooling, name="pool")(x, mask=mask)
+    return given, x if pooling == "last" else StatePooling(pooling, name="pool")(x, mask=mask)
 
 
 def pair_model(

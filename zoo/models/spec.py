@@ -11,7 +11,7 @@ from zoo.options import Options, check_known, check_value, parameters_of
 from zoo.tasks.preference import Preference
 from zoo.transforms.preparation import Reads
 
-Kind = Literal["network", "baseline", "ranker"]
+ModelKind = Literal["network", "baseline", "ranker"]
 Space = Mapping[str, Sequence[object]]  # each option's values to search; the first one leads
 # What the library fills in from the data.
 SUPPLIED = ("shapes", "modalities", "static", "classes", "task", "widths", "seed")
@@ -43,7 +43,7 @@ class ModelSpec:
 
     name: str
     builder: Callable[..., Any]
-    kind: Kind = "network"
+    kind: ModelKind = "network"
     summary: str = ""
     tasks: tuple[str, ...] = ()
     reads: Reads = "steps"

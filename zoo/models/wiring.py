@@ -11,7 +11,7 @@ from zoo.engine.model import Model
 from zoo.layers.batch_norm import BatchNorm
 from zoo.layers.front_ends import StepBlocks, StepConvolution, StepSummaries
 from zoo.layers.lstm import LSTM
-from zoo.layers.steps import LastAndMean, PaddingMask, Pool, ZeroMissing
+from zoo.layers.steps import LastAndMean, PaddingMask, StatePooling, ZeroMissing
 from zoo.models.counting import HEAD_WIDTHS, StoredWidths
 from zoo.models.seeds import Seeds
 from zoo.models.shapes import Shapes
@@ -138,7 +138,7 @@ class Wiring:
         """The `skipping` inputs also reach the head directly, as their last values and means."""
         x = self.join("streams", streams)
         if pooling != "last":
-            x = Pool(pooling, name=self.name("pool"))(x, mask=self.mask)
+            x = StatePooling(pooling, name=self.name("pool"))(x, mask=self.mask)
         x = BatchNorm(name=self.name("norm0"))(x)
         direct = [LastAndMean(name=self.name("skip"))(given, mask=self.mask) for given in skipping]
         x = self.with_flat_inputs(self.join("with_skip", [x, *direct]))

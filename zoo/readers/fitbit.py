@@ -15,7 +15,7 @@ from zoo.keywords import suggests_keywords
 from zoo.readers import daily
 from zoo.readers.archives import existing, find_matching
 
-Record = dict[str, Any]  # a JSON object
+JsonEntry = dict[str, Any]  # a JSON object
 _STAMP = "%m/%d/%y %H:%M:%S"
 _FITABASE = {
     "weightLogInfo": ("Date", "WeightKg"),
@@ -50,7 +50,7 @@ def _fitabase(root: Path) -> pd.DataFrame | None:
     return pd.concat(frames, names=["user"]).reset_index("user").reset_index(drop=True)
 
 
-def _records(root: Path, kind: str) -> list[Record]:
+def _records(root: Path, kind: str) -> list[JsonEntry]:
     records = []
     for path, content in find_matching(root, f"{kind}-[0-9]*.json").items():
         try:
@@ -60,7 +60,7 @@ def _records(root: Path, kind: str) -> list[Record]:
     return records
 
 
-def _spell(log: Record) -> dict[str, object]:
+def _spell(log: JsonEntry) -> dict[str, object]:
     """There are no wake-ups: Fitbit counts twenty stirrings in a night where Withings has two."""
     summary = log.get("levels", {}).get("summary", {})
     stages = {f"{s}_sleep_min": summary.get(s, {}).get("minutes") for s in ("light", "deep", "rem")}

@@ -8,10 +8,10 @@ from zoo.data.cutting.timeline import DAY
 from zoo.data.sequences import Sequences
 from zoo.data.tracks import trimmed
 
-Record = dict[str, Any]
+StoredRecord = dict[str, Any]
 
 
-def _window(old: Record) -> Record:
+def _window(old: StoredRecord) -> StoredRecord:
     """Its windows were not `whole`, and followed the calendar only at daily rates."""
     exact = {"record": "clock", "jitter": 0.0, "slack": 0.0, "filled": 1.0, "beat": 0.0}
     clocks = {
@@ -30,7 +30,7 @@ def _window(old: Record) -> Record:
     }
 
 
-def _schema(old: Record) -> Record:
+def _schema(old: StoredRecord) -> StoredRecord:
     """A table's keywords held their window as a plain dict."""
     columns = old["columns"]
     if columns and columns.get("window"):
@@ -39,7 +39,10 @@ def _schema(old: Record) -> Record:
 
 
 # By the name of the record that each one changes.
-_MIGRATIONS: dict[str, Callable[[Record], Record]] = {"window": _window, "schema": _schema}
+_MIGRATIONS: dict[str, Callable[[StoredRecord], StoredRecord]] = {
+    "window": _window,
+    "schema": _schema,
+}
 
 
 def migrate(content: Any) -> Any:
@@ -47,7 +50,9 @@ def migrate(content: Any) -> Any:
     return migrate_records(content, _MIGRATIONS)
 
 
-def migrate_records(content: Any, migrations: Mapping[str, Callable[[Record], Record]]) -> Any:
+def migrate_records(
+    content: Any, migrations: Mapping[str, Callable[[StoredRecord], StoredRecord]]
+) -> Any:
     if isinstance(content, list):
         return [migrate_records(item, migrations) for item in content]
     if not isinstance(content, dict):

@@ -46,8 +46,8 @@ from zoo.tasks.scores import LOWER_IS_BETTER
 from zoo.tasks.splitting import Folds, make_folds, one_subject, split_digest
 from zoo.training.recipe import PROTOCOLS
 
-Model: TypeAlias = str | BaseEstimator
-Models: TypeAlias = str | Sequence[Model] | Mapping[str, Model]
+Contender: TypeAlias = str | BaseEstimator
+Models: TypeAlias = str | Sequence[Contender] | Mapping[str, Contender]
 Estimators = dict[str, BaseEstimator]
 
 
@@ -57,7 +57,7 @@ def usual_models(data: Sequences | Pairs, task: str | None = None) -> tuple[str,
     return tuple(spec.name for spec in sorted(usual, key=lambda spec: spec.usual or 0))
 
 
-def _labelled(models: Models) -> dict[str, Model]:
+def _labelled(models: Models) -> dict[str, Contender]:
     if isinstance(models, Mapping):
         labelled = {str(label): model for label, model in models.items()}
     else:
@@ -72,7 +72,7 @@ def _labelled(models: Models) -> dict[str, Model]:
     return labelled
 
 
-def _task_name(models: dict[str, Model], data: Sequences | Pairs, task: str | None) -> str:
+def _task_name(models: dict[str, Contender], data: Sequences | Pairs, task: str | None) -> str:
     declared = {getattr(model, "task_name", None) for model in models.values()} - {None}
     if not task and len(declared) == 1:
         task = declared.pop()
@@ -80,7 +80,7 @@ def _task_name(models: dict[str, Model], data: Sequences | Pairs, task: str | No
 
 
 def _estimators(
-    models: dict[str, Model], task: str, shared: Options, options: Options
+    models: dict[str, Contender], task: str, shared: Options, options: Options
 ) -> tuple[Estimators, set[str]]:
     """Unfitted, quiet estimators, and the `options` that no model given by name has."""
     estimators, unused = {}, set(options)
@@ -364,7 +364,7 @@ def compare(
 
 
 def modality_worth(
-    model: Model, data: Sequences, folds: Folds = 5, **arguments: Any
+    model: Contender, data: Sequences, folds: Folds = 5, **arguments: Any
 ) -> pd.DataFrame:
     """The first score lost in each fold when `model` is fitted again without a modality.
 

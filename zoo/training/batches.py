@@ -8,7 +8,7 @@ from zoo.data.sequences import Sequences, samples_in
 from zoo.kernels.features import mixed_batch
 from zoo.models.baseline import Examples
 from zoo.training.settings import Settings
-from zoo.training.trainer import Step
+from zoo.training.trainer import TrainingBatch
 
 _ROOMY_STEPS = 500_000  # padded steps that any batch may have
 _PREDICTION_STEPS = 100_000
@@ -83,7 +83,7 @@ def _hide_modalities(
 
 def training_batches(
     train: Examples, count: int, settings: Settings, rng: np.random.Generator, few_shapes: bool
-) -> Iterator[Step]:
+) -> Iterator[TrainingBatch]:
     """One epoch. Mixup blends each sequence and its target with up to half of another."""
     data, lengths, paces = train.data, train.data.lengths, train.data.paces
     weights = train.weights.astype(np.float32)[:, None]

@@ -15,7 +15,7 @@ from zoo.transforms.pieces import mean_of_pieces
 from zoo.transforms.preparation import Preparation, blocks_of
 from zoo.transforms.scaling import Scaler
 
-Kind = TypeVar("Kind", bound=Learner)
+AnyLearner = TypeVar("AnyLearner", bound=Learner)
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Member:
     calibration: Calibration
     weight: float = 1.0
 
-    def learner_as(self, kind: type[Kind]) -> Kind:
+    def learner_as(self, kind: type[AnyLearner]) -> AnyLearner:
         if not isinstance(self.learner, kind):
             raise ValueError(f"This needs a {kind.__name__}, which {self.model!r} is not.")
         return self.learner

@@ -20,7 +20,7 @@ from zoo.options import Options
 from zoo.tasks.base import Task
 from zoo.training.batches import prediction_rows, training_batches
 from zoo.training.settings import Run, Settings
-from zoo.training.trainer import Schedule, Step, train
+from zoo.training.trainer import Schedule, TrainingBatch, train
 from zoo.transforms.base import Batch
 from zoo.transforms.operations import Tensor
 
@@ -131,7 +131,7 @@ class Network(Learner):
         rng, size = np.random.default_rng(run.seed), settings.batch_size or 1
         rebuild = partial(build, self.spec.name, **self.options) if self.spec.built_in else None
 
-        def batches() -> Iterator[Step]:
+        def batches() -> Iterator[TrainingBatch]:
             for examples in epoch_examples():
                 each = training_batches(
                     examples, -(-len(examples) // size), settings, rng, compiles_each_shape(model)

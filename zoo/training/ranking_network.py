@@ -18,7 +18,7 @@ from zoo.layers.reservoir import ELM, ESN
 from zoo.training import pair_ridge
 from zoo.training.network import Network
 from zoo.training.settings import Run, Settings
-from zoo.training.trainer import Schedule, Step, train
+from zoo.training.trainer import Schedule, TrainingBatch, train
 from zoo.transforms.base import Batch
 from zoo.transforms.operations import Tensor
 from zoo.transforms.pieces import mean_of_pieces
@@ -226,7 +226,7 @@ class RankingNetwork(Network):
             self.task.targets(pairs.labels),
         )
 
-        def batches() -> Iterator[Step]:
+        def batches() -> Iterator[TrainingBatch]:
             steps = int(samples.pieces.lengths.max()) if compiles_each_shape(self.model) else None
             for rows in np.array_split(rng.permutation(trained), count):
                 chosen = starts[index[rows]] + rng.integers(samples.counts[index[rows]])

@@ -10,7 +10,7 @@ from tqdm import tqdm
 from zoo.kernels.threads import check_not_stopped
 from zoo.training.settings import Run
 
-Step = tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]  # inputs, targets, weights
+TrainingBatch = tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]  # inputs, targets, weights
 History = list[dict[str, float]]
 _LEAST_GAIN = 1e-4
 
@@ -23,7 +23,7 @@ class Schedule:
 
 
 def _epoch(
-    model: keras.Model, batches: Iterable[Step], callbacks: keras.callbacks.CallbackList
+    model: keras.Model, batches: Iterable[TrainingBatch], callbacks: keras.callbacks.CallbackList
 ) -> float:
     losses = []
     for number, batch in enumerate(batches):
@@ -41,7 +41,7 @@ def _epoch(
 
 def train(
     model: keras.Model,
-    epoch_batches: Callable[[], Iterable[Step]],
+    epoch_batches: Callable[[], Iterable[TrainingBatch]],
     validate: Callable[[], dict[str, float]] | None,
     schedule: Schedule,
     run: Run,

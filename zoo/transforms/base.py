@@ -17,7 +17,7 @@ from zoo.transforms.operations import ARRAYS, NAN, Tensor, TensorOps
 _BLOCK_VALUES = 250_000  # a block's temporaries then stay in the processor's cache
 _WORK_A_VALUE = 100
 _NEVER = 1e7  # a step past the end of any input
-Result = TypeVar("Result")
+PerBlock = TypeVar("PerBlock")
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,9 @@ def batch_from_tensors(
     return Batch(signals, lengths, inputs.get("static")).padded(xp)
 
 
-def in_blocks(data: Sequences, work: Callable[[Batch], Result]) -> tuple[list[Result], np.ndarray]:
+def in_blocks(
+    data: Sequences, work: Callable[[Batch], PerBlock]
+) -> tuple[list[PerBlock], np.ndarray]:
     """`work` on blocks of similar length, on all cores; and the order that undoes the blocks'."""
     sizes = sum(track.lengths * track.width for track in data.tracks.values())
     blocks = ragged.batches_by_length(np.asarray(sizes), _BLOCK_VALUES)
