@@ -35,14 +35,14 @@ def join_sequences(train: Sequences, test: Sequences) -> Sequences:
         tracks,
         train.channels,
         train.categories,
-        [],
-        train.rates,
-        static,
-        both("labels"),
-        both("groups"),
+        rates=train.rates,
+        static=static,
+        labels=both("labels"),
+        groups=both("groups"),
+        ids=both("ids") if train.has_ids and test.has_ids else None,
+        window=train.window,
+        beats=train.beats,
     )
-    parts.ids, parts.window = both("ids") if train.has_ids and test.has_ids else None, train.window
-    parts.beats = train.beats
     if train.ends is not None and test.ends is not None:
         parts.ends, parts.coverage = train.ends.append(test.ends), both("coverage")
         parts.recordings = both("recordings")

@@ -1,6 +1,7 @@
 """What a ranker scores, as `Sequences`: RR recordings, feature vectors or other sequences."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Literal, TypeAlias, cast, get_args
 
 import numpy as np
@@ -51,12 +52,16 @@ def _of_features(table: Arrays) -> Sequences:
     return Sequences.assemble(Parts({"features": track}, {"features": names}, blurred=blurred))
 
 
+def _like(data: Sequences, tracks: dict[str, Track], blurred: list[str]) -> Sequences:
+    """Other sequences of the same signals, with nothing else known of them."""
+    parts = Parts(tracks, data.channels, data.categories, blurred, data.rates)
+    return Sequences.assemble(replace(parts, window=data.window, beats=data.beats))
+
+
 def _signals_of(data: Sequences) -> Sequences:
     """Static features and labels are no part of a sample. Signals at one rate are one array."""
     if data.beats or not data.one_rate:
-        described = Parts(data.tracks, data.channels, data.categories, data.blurred, data.rates)
-        described.window, described.beats = data.window, data.beats
-        return Sequences.assemble(described)
+        return _like(data, data.tracks, data.blurred)
     names = [name for own in data.channels.values() for name in own]
     if len(set(names)) < len(names):
         names = [f"{modality} {name}" for modality, own in data.channels.items() for name in own]
@@ -115,7 +120,4 @@ def concatenate(parts: Sequence[Sequences]) -> Sequences:
                 f"rates {first.rates}, and others {other.modalities} at {other.rates}."
             )
     tracks = {name: joined([part.tracks[name] for part in parts]) for name in first.tracks}
-    blurred = [name for part in parts for name in part.blurred]
-    described = Parts(tracks, first.channels, first.categories, blurred, first.rates)
-    described.window, described.beats = first.window, first.beats
-    return Sequences.assemble(described)
+    return _like(first, tracks, [name for part in parts for name in part.blurred])

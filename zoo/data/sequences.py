@@ -101,9 +101,8 @@ class Sequences:
             for name, values in modalities.items()
             for index in np.flatnonzero(arrays.blurred_channels(values))
         ]
-        self._fill(
-            Parts(tracks, names, {}, blurred, rates, static, labels, groups, ids, beats=beats)
-        )
+        parts = Parts(tracks, names, blurred=blurred, rates=rates, beats=beats)
+        self._fill(replace(parts, static=static, labels=labels, groups=groups, ids=ids))
 
     def _fill(self, parts: Parts) -> None:
         count = len(next(iter(parts.tracks.values())).lengths)
@@ -168,7 +167,8 @@ class Sequences:
         floats = arrays.finite_floats(values, "The data")
         tracks = {name: Track.of(floats[:, span], lengths) for name, span in _spans(names).items()}
         blurred = [every[index] for index in np.flatnonzero(arrays.is_blurred(np.asarray(values)))]
-        return cls.assemble(Parts(tracks, names, {}, blurred, None, static, labels, groups, ids))
+        parts = Parts(tracks, names, blurred=blurred)
+        return cls.assemble(replace(parts, static=static, labels=labels, groups=groups, ids=ids))
 
     @classmethod
     @lists_options

@@ -83,9 +83,8 @@ class Track:
         """(sequences, steps, channels), with NaN after each sequence's end or before its start."""
         steps, count = steps or max(1, int(self.lengths.max(initial=0))), len(self.lengths)
         lengths = np.minimum(self.lengths, steps)
-        out = self._copy(
-            count * steps, np.arange(count) * steps + at_start * (steps - lengths), lengths
-        )
+        targets = np.arange(count) * steps + (steps - lengths if at_start else 0)
+        out = self._copy(count * steps, targets, lengths)
         return out.reshape(count, steps, self.width)
 
     def measured_span(self) -> tuple[np.ndarray, np.ndarray]:

@@ -154,7 +154,7 @@ def explain(
 ) -> Explanation:
     """`data` must already follow the schema."""
     task = fitted.task
-    chosen = 0 if not isinstance(fitted.task, Classification) else fitted.task.positive
+    chosen = task.positive if isinstance(task, Classification) else 0
     if target is not None:
         if not isinstance(task, Classification):
             raise ValueError("`target` names a class, but this model predicts a number.")

@@ -50,7 +50,7 @@ class Plan:
             total += counting.lstm_parameters(self.widths[source][0], units)
             total += units * 4 * self.widths[target][JOINING_DEPTH[self.cross]]
         last_widths = sum(widths[-1] for widths in self.widths.values())
-        skipping = self.skip * self.shapes.channels
+        skipping = self.shapes.channels if self.skip else 0
         return total + counting.head_parameters(self.shapes, last_widths, self.pooling, skipping)
 
     @property

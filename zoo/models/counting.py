@@ -32,7 +32,7 @@ def stream_parameters(channels: int, widths: Widths) -> int:
 
 
 def hidden_parameters(shapes: Shapes, inputs: int, units: int) -> int:
-    return (inputs + 1 + 2 * shapes.hidden_norm) * units
+    return (inputs + 1) * units + (2 * units if shapes.hidden_norm else 0)
 
 
 def head_parameters(shapes: Shapes, last_widths: int, pooling: str, skipping: int) -> int:
@@ -47,7 +47,7 @@ def head_parameters(shapes: Shapes, last_widths: int, pooling: str, skipping: in
 
 
 def plain_parameters(shapes: Shapes, widths: Widths, pooling: str, skip: bool) -> int:
-    head = head_parameters(shapes, widths[-1], pooling, skip * shapes.channels)
+    head = head_parameters(shapes, widths[-1], pooling, shapes.channels if skip else 0)
     return stream_parameters(shapes.channels, widths) + head
 
 

@@ -82,7 +82,7 @@ class Boosting(Baseline):
         columns = classes if classes > 2 else 1
         least = int(np.clip(len(train) // (4 * max(2, classes)), 1, 20))  # rows in a leaf
         settings = {
-            "objective": "huber" if train.regresses else "binary" if classes == 2 else "multiclass",
+            "objective": {1: "huber", 2: "binary"}.get(classes, "multiclass"),
             "num_class": columns,
             "learning_rate": self.shrinkage,
             "num_leaves": self.leaves,

@@ -134,8 +134,8 @@ def _in_packets(gaps: np.ndarray, seconds: bool) -> Clock | None:
     if len(sizes) < 3 or sizes.mean() < 1.15:
         return None
     # Two rows for each hour or step number are more likely two accounts of it than a packet.
-    longest = 63 if seconds else np.inf if sizes.mean() >= 3 else 0.9
-    if np.median(pauses) > longest:
+    longest_in_numbers = np.inf if sizes.mean() >= 3 else 0.9
+    if np.median(pauses) > (63 if seconds else longest_in_numbers):
         return None
     alike = np.percentile(abs(sizes - np.median(sizes)), 90) <= 1
     found = _ticking(gaps, pauses, sizes) if alike else None
@@ -145,7 +145,8 @@ def _in_packets(gaps: np.ndarray, seconds: bool) -> Clock | None:
 def _rounded(gaps: np.ndarray, quantum: float, seconds: bool) -> Clock | None:
     """Stamps so coarse that gaps of neighbouring sizes take turns, as evenly as they can."""
     steps = np.round((gaps - np.percentile(gaps, 50, method="lower")) / quantum)
-    coarsest = 60 if seconds else 1 if len(gaps) > 1000 else 0.9
+    coarsest_in_numbers = 1 if len(gaps) > 1000 else 0.9
+    coarsest = 60 if seconds else coarsest_in_numbers
     if len(gaps) <= 100 or quantum > coarsest or not np.median(gaps) or not (abs(steps) == 1).any():
         return None
     short, long = np.mean(steps == -1), np.mean(steps == 1)

@@ -58,7 +58,9 @@ def _timeline(recordings: Sequence[Recording], origin: object) -> Timeline:
         raise ValueError("The recordings have no readings.")
     if len(kinds := {time_kind(index) for index in known}) > 1:
         raise ValueError(f"The recordings mix {' and '.join(sorted(kinds))}.")
-    starts = [origin] if origin is not None else [(known[0] if i is None else i)[0] for i in firsts]
+    starts = [origin]
+    if origin is None:
+        starts = [known[0][0] if index is None else index[0] for index in firsts]
     if not getattr(starts[0], "tz", None):
         return Timeline(pd.Index(starts))
     stamps = cast(list[pd.Timestamp], starts)
@@ -84,9 +86,10 @@ def pool_recordings(
     # Beside others who have ids, a position could be taken for one of them.
     anonymous = all(recording.subject is None for recording in recordings)
     subjects = [
-        (n if anonymous else f"unnamed {n}") if r.subject is None else r.subject
-        for n, r in enumerate(recordings)
+        f"unnamed {n}" if r.subject is None else r.subject for n, r in enumerate(recordings)
     ]
+    if anonymous:
+        subjects = list(range(len(recordings)))
     if len(set(map(plain_name, subjects))) < len(set(subjects)):  # 1 and "1" are one person
         subjects = list(map(plain_name, subjects))
     titles = [n if r.name is None else r.name for n, r in enumerate(recordings)]
