@@ -13,6 +13,7 @@ from sklearn.model_selection import GroupKFold, cross_val_score
 import zoo
 from tests.helpers import REFERENCE
 from zoo.layers import ESN
+from zoo.storage.export.function import ExportedFunction
 from zoo.storage.export.run_exported import run
 from zoo.training import pair_ridge as ridge
 
@@ -266,3 +267,44 @@ def test_a_ranker_goes_on_from_its_weights_and_keeps_its_scaling(breathing):
 def test_options_for_other_kinds_of_sample_are_refused(breathing):
     with pytest.raises(ValueError, match="`features` would do nothing for 'rr'"):
         quick("elm", features="summaries").fit(breathing)
+    with pytest.raises(ValueError, match="`l2` needs training='gradient'"):
+        quick("elm", l2=1.0).fit(breathing)
+
+
+def test_a_ranker_refuses_another_rate_and_a_signal_that_is_no_heartbeat(breathing):
+    x = np.random.default_rng(0).normal(size=(2, 30, 16, 1))
+    first, second, faster = (
+        zoo.Sequences({"x": own}, rates={"x": rate})
+        for own, rate in [(x[0], 8), (x[1], 8), (x[1], 16)]
+    )
+    ranker = quick("elm").fit(zoo.Pairs(first, second, kind="sequences"))
+    with pytest.raises(ValueError, match="rate of 8"):
+        ranker.score_samples(faster)
+    with pytest.raises(ValueError, match="must be alike"):
+        zoo.Pairs(first, faster, kind="sequences")
+    eda = pd.Series(2 + x.ravel() / 9, pd.to_timedelta(np.arange(x.size) / 4, "s"))
+    with pytest.raises(ValueError, match="steady rate"):
+        quick().fit(breathing).score_samples(zoo.windows(zoo.Recording({"eda": eda}), "30s"))
+
+
+def test_rows_and_pivots_are_matched_by_name():
+    rng = np.random.default_rng(0)
+    first, second = (
+        pd.DataFrame(rng.normal(m, 1, (40, 3)), columns=[*"abc"]) for m in ([2, 0, -1], 0)
+    )
+    ranker = quick("elm", architecture="bin").fit(zoo.Pairs(first, second, kind="features"))
+    expected, turned = ranker.score_samples(first[:2], first.iloc[5]), first[[*"cab"]]
+    for pivot in (turned.iloc[5], turned[5:6]):
+        found = ranker.score_samples([turned.iloc[0], turned.iloc[1]], pivot)
+        np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("model", ["esn", "elm"])
+def test_empty_pieces_of_a_long_sample_are_left_out(model, tmp_path):
+    first, second = np.random.default_rng(0).normal(size=(2, 40, 6, 2))
+    ranker = quick(model).fit(zoo.Pairs(first + 1, second, kind="sequences"))
+    long = np.vstack([first[0], np.full((12, 2), np.nan), first[1]])
+    expected = ranker.score_samples(first[:2]).mean()
+    assert ranker.score_samples([long])[0] == pytest.approx(expected, abs=1e-6)
+    inputs = {"samples": keras.ops.convert_to_tensor(ranker.export_inputs([long])["samples"])}
+    assert float(ExportedFunction(ranker.fitted_)(inputs)[0]) == pytest.approx(expected, abs=1e-5)

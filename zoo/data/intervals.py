@@ -154,13 +154,20 @@ def intervals_in(windows: Sequences) -> Track:
     if others or track.width > 1:
         raise ValueError("Windows of heartbeats must hold one signal: use `select(['ibi'])`.")
     unit = "s" if unit_seconds(track.values) == 1 else "ms"
+    if windows.window and (clock := windows.window.clocks[name]).regular and windows.window.clock:
+        seconds = np.nanmedian(track.values) * unit_seconds(track.values)
+        if not 0.75 < seconds / clock.step < 1.25:
+            raise ValueError(f"{name!r} is read at a steady rate, so it is no heartbeat intervals.")
     if windows.rates is None or (track.places is None and not windows.beats):
         return read_intervals(track.padded()[..., 0].astype(float), unit)
     if track.places is None:
         rr, lengths, places = track.flat()[:, 0], track.lengths, ragged.positions(track.lengths)
     else:
         rows = ragged.ranges(track.starts, track.counts)
-        rr, lengths, places = track.values[rows, 0], track.counts, track.places[rows]
+        rr, places = track.values[rows, 0], track.places[rows]
+        fresh = (np.diff(places, prepend=np.nan) != 0) | (np.diff(rr, prepend=np.nan) != 0)
+        fresh |= ragged.positions(track.counts) == 0
+        rr, places, lengths = rr[fresh], places[fresh], kept_lengths(fresh, track.counts)
     rr = (rr.astype(float) * UNITS[unit]).round(3)
     _check_intervals(rr, lengths, unit)
     return _with_gaps(rr, lengths, places / (BEAT_RATE if windows.beats else windows.rates[name]))

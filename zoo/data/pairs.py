@@ -17,6 +17,7 @@ from zoo.data import arrays, listed_beats, pair_tables, ragged
 from zoo.data.intervals import Arrays, Unit
 from zoo.data.limits import check_limit
 from zoo.data.samples import (
+    MERGED,
     Kind,
     Samples,
     concatenate,
@@ -283,7 +284,7 @@ class Pairs:
     def fingerprint(self) -> str:
         digest = hashlib.sha256(repr((self.kind, self.subject_numbers().tolist())).encode())
         recordings, (track, *_) = self.recordings, self.recordings.tracks.values()
-        if recordings.rates:
+        if self.kind == "sequences" and MERGED not in recordings.channels:
             digest.update(recordings.fingerprint().encode())
             contents = [self.index]
         elif self.kind == "features":

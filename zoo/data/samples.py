@@ -8,8 +8,11 @@ import numpy as np
 import pandas as pd
 
 from zoo.data import arrays, listed_beats
+from zoo.data.cutting.clocks import SAME_RATE
+from zoo.data.cutting.heartbeats import unit_seconds
 from zoo.data.intervals import Arrays, intervals_in, read_intervals
 from zoo.data.parts import Parts
+from zoo.data.schema import Schema
 from zoo.data.sequences import Sequences, numbered
 from zoo.data.tracks import Track, joined
 from zoo.errors import check_choice
@@ -40,7 +43,13 @@ def of_beats(beats: Track) -> Sequences:
     return Sequences.assemble(Parts({"rr": beats}, listed_beats.CHANNELS))
 
 
+def _has_names(row: object) -> bool:
+    return isinstance(row, pd.Series) and row.index.inferred_type == "string"
+
+
 def _of_features(table: Arrays) -> Sequences:
+    if isinstance(table, list) and all(_has_names(row) for row in table):
+        table = pd.DataFrame(table)
     values = arrays.finite_floats(table, "The features")
     if values.ndim != 2:
         raise ValueError(f"Features must have shape (samples, features); got {values.shape}.")
@@ -68,7 +77,10 @@ def _signals_of(data: Sequences) -> Sequences:
     if names == numbered(next(iter(data.channels)), len(names)):
         names = numbered(MERGED, len(names))
     track = Track.of(data.values, data.lengths)
-    return Sequences.assemble(Parts({MERGED: track}, {MERGED: names}, blurred=data.blurred))
+    rates = data.rates and {MERGED: max(data.rates.values())}
+    return Sequences.assemble(
+        Parts({MERGED: track}, {MERGED: names}, blurred=data.blurred, rates=rates)
+    )
 
 
 def read_beats(samples: Samples, unit: str = "ms", times: Arrays | None = None) -> Track:
@@ -96,6 +108,22 @@ def read_samples(
     return samples if kind == "features" else _signals_of(samples)
 
 
+def read_like(schema: Schema, samples: Samples, times: Arrays | None = None) -> Sequences:
+    """Aligned to a fitted ranker's samples."""
+    kind = kind_of(schema.channels)
+    if kind == "sequences" and MERGED not in schema.channels and times is None:
+        if not isinstance(samples, Sequences):
+            raise TypeError(f"This ranker reads Sequences of {list(schema.channels)}, not arrays.")
+        return schema.align(_like(samples, samples.tracks, samples.blurred))
+    read = read_samples(samples, kind, schema.unit, times)
+    if list(read.channels) != list(schema.channels):
+        raise ValueError(
+            f"This ranker was fitted on signals at one rate, but these have the rates {read.rates}"
+            f" and beats={read.beats}."
+        )
+    return schema.align(in_order_of(read, schema.channels))
+
+
 def in_order_of(samples: Sequences, channels: Mapping[str, list[str]]) -> Sequences:
     """Those named channels of one array that `channels` has, in that order."""
     (part, wanted), *others = channels.items()
@@ -111,13 +139,25 @@ def in_order_of(samples: Sequences, channels: Mapping[str, list[str]]) -> Sequen
     return samples.replace(tracks={part: chosen}, channels={part: wanted})
 
 
+def _same_rates(first: Sequences, other: Sequences) -> bool:
+    if not (first.rates and other.rates):
+        return True
+    return all(abs(other.rates[m] / rate - 1) <= SAME_RATE for m, rate in first.rates.items())
+
+
+def _beat_units(samples: Sequences) -> dict[str, float]:
+    return {name: unit_seconds(samples.tracks[name].values) for name in samples.beats}
+
+
 def concatenate(parts: Sequence[Sequences]) -> Sequences:
     first = parts[0]
     for other in parts[1:]:
-        if (other.modalities, other.rates) != (first.modalities, first.rates):
+        if other.modalities != first.modalities or not _same_rates(first, other):
             raise ValueError(
                 f"Samples must be alike, but some have the channels {first.modalities} at the "
                 f"rates {first.rates}, and others {other.modalities} at {other.rates}."
             )
+        if _beat_units(other) != _beat_units(first):
+            raise ValueError("The samples' heartbeats must all be in seconds, or all in ms.")
     tracks = {name: joined([part.tracks[name] for part in parts]) for name in first.tracks}
     return _like(first, tracks, [name for part in parts for name in part.blurred])

@@ -4,12 +4,13 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Literal, Self, Unpack
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from zoo.data import listed_beats
 from zoo.data.intervals import UNITS, Arrays
 from zoo.data.pairs import Pairs
-from zoo.data.samples import Samples, in_order_of, kind_of, read_samples
+from zoo.data.samples import Samples, kind_of, read_like
 from zoo.data.sequences import Sequences
 from zoo.estimators.keywords import RankerOptions
 from zoo.estimators.model_estimator import Callbacks, ModelEstimator, Protocol, public_estimator
@@ -144,11 +145,17 @@ class Ranker(ModelEstimator):
             given = given.by_subject()
         if isinstance(given, Sequences):
             subjects = given.subject_numbers()
-        samples = read_samples(given, kind_of(schema.channels), schema.unit, times)
-        samples = schema.align(in_order_of(samples, schema.channels))
+        samples = read_like(schema, given, times)
         if not allow_shift:
             schema.check_ranges(samples.replace(groups=subjects))
         return samples.renumbered()
+
+    def _one(self, sample: ArrayLike | Sequences) -> Sequences:
+        is_table = isinstance(sample, pd.DataFrame) and "features" in self._fitted.schema.channels
+        aligned = self._aligned(sample if is_table or isinstance(sample, Sequences) else [sample])  # type: ignore[arg-type]
+        if len(aligned) != 1:
+            raise ValueError(f"Expected one sample; got {len(aligned)}.")
+        return aligned
 
     def _prepared(self, aligned: Sequences) -> Sequences:
         return self.fitted_.members[0].preparation.in_blocks(aligned)
@@ -168,9 +175,10 @@ class Ranker(ModelEstimator):
         stored one, and `times` are as for `zoo.hrv.features`.
         """
         fitted, aligned = self._fitted, self._aligned(samples, times, allow_shift)
-        if pivot is not None and self._network.binary:
-            other = self._aligned(pivot if isinstance(pivot, Sequences) else [pivot])
-            network = self._network.against(self._prepared(other))
+        if pivot is not None:
+            if not self._network.binary:
+                raise ValueError("Only a ranker with architecture='bin' has a `pivot`.")
+            network = self._network.against(self._prepared(self._one(pivot)))
             fitted = replace(fitted, members=[replace(fitted.members[0], learner=network)])
         return fitted.predict(aligned)[:, 0]
 
@@ -199,9 +207,7 @@ class Ranker(ModelEstimator):
         """
         if not (self._network.spec.reads == "steps" and self._network.frozen):
             raise ValueError("Only a frozen reservoir, such as 'esn', gives a score beat by beat.")
-        aligned = self._aligned(sample if isinstance(sample, Sequences) else [sample])
-        if len(aligned) != 1:
-            raise ValueError(f"`trace` takes one sample; got {len(aligned)}.")
+        aligned = self._one(sample)
         prepared = self._prepared(aligned)
         scores = self._network.trace(prepared) if len(prepared) else np.zeros(0)
         first, *_ = self.fitted_.members[0].preparation.transforms

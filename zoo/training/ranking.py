@@ -55,6 +55,11 @@ def _prepare_beats(recipe: Recipe, pieces: Sequences) -> tuple[Preparation, Sequ
 
 
 def check_settings(recipe: Recipe, pairs: Pairs) -> None:
+    if pairs.kind == "features" and (recipe.settings.window or 1) > 1:
+        raise ValueError("`window` would do nothing for 'features' samples.")
+    for name in ("l2", "readout_scale"):
+        if not recipe.descends and recipe.options.get(name) != recipe.spec.options.get(name):
+            raise ValueError(f"`{name}` needs training='gradient'; a closed form has `ridge`.")
     if pairs.kind != "sequences":
         for name in ("features", "front_end", "front_steps", "fill", "gaps", "normalise"):
             if getattr(recipe.settings, name) != getattr(RANKING, name):

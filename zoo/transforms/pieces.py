@@ -14,7 +14,7 @@ from zoo.transforms.operations import NAN, TensorOps
 
 @dataclass(frozen=True)
 class Pieces(Transform):
-    """Each sequence that has a measurement, as equal pieces of at most `size` steps, or whole.
+    """Each sequence as equal pieces of at most `size` steps, or whole. Empty ones are left out.
 
     Pieces keep their sequence's entry of `rows`. Only a single modality can have a `size`.
     """
@@ -35,24 +35,26 @@ class Pieces(Transform):
         steps = starts[..., None] + np.arange(size, dtype=np.int32)
         taken = xp.pick_steps(x, xp.reshape(steps, (xp.shape(x)[0], 1, -1)))
         taken = xp.swapaxes(xp.reshape(taken, (xp.shape(x)[0], x.shape[1], -1, size)), 1, 2)
-        return Batch(
+        pieces = Batch(
             signals={name: xp.reshape(taken, (-1, x.shape[1], size))},
             lengths={name: xp.reshape(least + xp.integers(number < longer), (-1,))},
             static=None,
-            shares=whole * xp.floats(number < count) / xp.floats(count),
         ).padded(xp)
+        readings = xp.reshape(xp.sum(xp.count(pieces.signals[name]), axis=1), (xp.shape(x)[0], -1))
+        used = xp.floats(xp.logical_and(number < count, readings > 0))
+        shares = used / xp.maximum(xp.sum(used, axis=1, keepdims=True), 1.0)
+        return replace(pieces, shares=whole * shares)
 
     def __call__(self, data: Sequences) -> Sequences:
+        if self.size is not None and data.lengths.max(initial=0) > self.size:
+            ((name, track),) = data.tracks.items()
+            counts = -(-track.lengths // self.size)
+            whole, parts = track.lengths.repeat(counts), counts.repeat(counts)
+            lengths = whole // parts + (ragged.positions(counts) < whole % parts)
+            pieces = Track(track.flat(), ragged.starts_of(lengths), lengths, lengths)
+            data = data[ragged.owners(counts)].replace(tracks={name: pieces})
         filled = np.any([track.measured_span()[1] > 0 for track in data.tracks.values()], axis=0)
-        if self.size is None or data.lengths.max(initial=0) <= self.size:
-            return data if filled.all() else data[filled]
-        ((name, track),) = data.tracks.items()
-        counts = -(-track.lengths // self.size) * filled
-        whole, parts = track.lengths.repeat(counts), counts.repeat(counts)
-        lengths = whole // parts + (ragged.positions(counts) < whole % parts)
-        rows = ragged.ranges(ragged.starts_of(track.lengths), track.lengths * filled)
-        pieces = Track(track.flat()[rows], ragged.starts_of(lengths), lengths, lengths)
-        return data[ragged.owners(counts)].replace(tracks={name: pieces})
+        return data if filled.all() else data[filled]
 
 
 def mean_of_pieces(values: np.ndarray, owners: np.ndarray, count: int) -> np.ndarray:
