@@ -123,9 +123,8 @@ def test_a_model_remembers_which_signals_are_beats(tmp_path):
         quick("linear").fit(train).save(tmp_path / "a.zoo")
         model = zoo.load(tmp_path / "a.zoo")
         assert model.windows(night(7)[0]).beats == train.beats
-        np.testing.assert_allclose(
-            model.predict_proba(other), model.predict_proba(train), atol=1e-5
-        )
+        with pytest.raises(ValueError, match="same `beats`"):
+            model.predict(other)
 
 
 def test_a_paced_heart_needs_saying_only_in_training():
@@ -134,7 +133,6 @@ def test_a_paced_heart_needs_saying_only_in_training():
     assert zoo.windows(paced, "30s", beats=["rr"]).beats == ["rr"]
     model = quick("gbdt").fit(nights(range(6)))
     assert set(model.predict_over(paced, allow_shift=True)["prediction"]) == {"other"}
-    assert set(model.predict(zoo.windows(paced, "30s"), allow_shift=True)) == {"other"}
 
 
 def test_mistakes_about_beats_are_named():
@@ -213,3 +211,29 @@ def test_a_dense_signal_with_a_few_holes_keeps_its_dense_features():
     assert quick("linear").fit(data[:80]).score(data[80:]) > 0.95
     sparse = np.where(rng.random(waves.shape) < 0.6, np.nan, waves)
     assert not dense_segments(zoo.Sequences({"x": sparse[..., None]}))
+
+
+def test_windows_in_another_unit_are_refused_whatever_is_allowed():
+    model, in_seconds = quick(warm_start=True).fit(nights(range(4))), nights(range(4), unit=1000)
+    for call in (model.fit, lambda data: model.predict(data, allow_shift=True)):
+        with pytest.raises(ValueError, match="in milliseconds"):
+            call(in_seconds)
+
+
+def test_rows_that_were_saved_twice_count_once():
+    rr = night(0)[0].signals["rr"]
+    once, twice = (
+        zoo.windows(zoo.Recording({"rr": signal}), "30s")
+        for signal in (rr, pd.concat([rr[:900], rr[600:]]).sort_index())
+    )
+    np.testing.assert_array_equal(twice.inputs()["rr"], once.inputs()["rr"])
+    pd.testing.assert_frame_equal(zoo.hrv.features(twice), zoo.hrv.features(once))
+
+
+def test_listed_beats_go_beside_a_signal_at_their_own_rate():
+    lists, eda = [np.full(40, 800), np.full(30, 900)], np.ones((2, 120, 1))
+    data = zoo.Sequences({"rr": lists, "eda": eda}, beats=["rr"], rates={"eda": 4})
+    assert np.isfinite(data.inputs()["rr"]).sum(axis=(1, 2)).tolist() == [40, 30]
+    assert np.isfinite(data.inputs()["eda"]).sum() == 240
+    with pytest.raises(ValueError, match="on steps already"):
+        zoo.Sequences({"rr": data.select(["rr"]).to_list()}, beats=["rr"])

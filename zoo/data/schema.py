@@ -25,22 +25,13 @@ def _parts(data: Sequences) -> dict[str, tuple[Track, list[str]]]:
     return parts
 
 
-def with_beats(data: Sequences, beats: list[str], rates: Mapping[str, float] | None) -> Sequences:
-    """Windows as they would have been cut with these `beats`, and the `rates` that go with that.
-
-    They still hold their readings one by one, so only the steps have to change.
-    """
-    changed, old = set(data.beats) ^ set(beats), data.window
-    if not changed:
-        return data.replace(beats=beats)
-    if old is None or rates is None or any(data.tracks[m].places is None for m in changed):
-        raise ValueError(
-            f"The model reads {beats or 'no modality'} as heartbeats, but this data has "
-            f"beats={data.beats}."
-        )
-    window = replace(old, rates=old.rates | {name: rates[name] for name in changed}, beats=beats)
+def binned_beats(data: Sequences, rates: Mapping[str, float]) -> Sequences:
+    """Windows with their heartbeats averaged at these `rates`. They hold each beat and its time."""
+    if (old := data.window) is None:
+        raise ValueError(f"The model reads no heartbeats, but this data has beats={data.beats}.")
+    window = replace(old, rates=old.rates | {name: rates[name] for name in data.beats}, beats=[])
     tracks = dict(data.tracks)
-    for name in changed:
+    for name in data.beats:
         track = tracks[name]
         cropped = old.size(name) - track.lengths
         starts = (track.origins - cropped) / old.rates[name]
@@ -55,7 +46,7 @@ def with_beats(data: Sequences, beats: list[str], rates: Mapping[str, float] | N
     if is_one_rate(window.rates):
         tracks = grown_together(tracks)
     tracks = trimmed(tracks, window.rates, window)
-    return data.replace(tracks=tracks, rates=window.rates, window=window, beats=beats)
+    return data.replace(tracks=tracks, rates=window.rates, window=window, beats=[])
 
 
 @dataclass(frozen=True)
@@ -121,8 +112,8 @@ class Schema:
         """`data` in the fitted order: by name where both sides have names, else by position."""
         if list(data.channels.items()) != list(self.channels.items()):
             data = data.replace(tracks=self._tracks(data), channels=self.channels)
-        if data.beats != list(self.beats):
-            data = with_beats(data, list(self.beats), self.rates)
+        if data.beats or self.beats:
+            data = self._with_own_beats(data)
         self._check_time(data)
         own, theirs = (
             window and (window.whole, window.partial) for window in (self.window, data.window)
@@ -151,6 +142,25 @@ class Schema:
             for name, (track, names) in _parts(aligned).items():
                 if name in self.ranges:
                     self.ranges[name].check(track, subjects, names)
+
+    def _with_own_beats(self, data: Sequences) -> Sequences:
+        if set(data.beats) == set(self.beats):
+            for name, beats in self.beats.items():
+                values = data.tracks[name].values
+                if unit_seconds(values, beats.unit) != beats.unit:
+                    unit = "seconds" if beats.unit == 1 else "milliseconds"
+                    raise ValueError(
+                        f"The model's heartbeats {name!r} are in {unit}; these aren't."
+                    )
+            return data.replace(beats=list(self.beats))
+        # A model that averaged its heartbeats in steps still can.
+        window = self.window
+        if window and not self.beats and all(window.clocks[name].beat for name in data.beats):
+            return binned_beats(data, window.rates)
+        raise ValueError(
+            f"The model has beats={list(self.beats)}, but this data has beats={data.beats}. Cut it "
+            "with `model.windows`, or with the same `beats`."
+        )
 
     def _check_time(self, data: Sequences) -> None:
         fitted, found = (

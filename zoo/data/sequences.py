@@ -89,7 +89,10 @@ class Sequences:
             )
             for name, values in modalities.items()
         }
-        tracks = arrays.read_tracks(modalities, rates, lengths, pad_value)
+        if beats and is_one_rate(rates):  # that is by chance, so they needn't end together
+            tracks = _to_one_length(modalities)
+        else:
+            tracks = arrays.read_tracks(modalities, rates, lengths, pad_value)
         for name in channels or {}:
             check_choice("modality", name, tracks)
         names = {
@@ -383,6 +386,14 @@ def _spans(channels: Mapping[str, Sequence[str]]) -> dict[str, slice]:
         spans[name] = slice(start, start + len(names))
         start += len(names)
     return spans
+
+
+def _to_one_length(modalities: Mapping[str, arrays.Modality]) -> dict[str, Track]:
+    tracks = {m: arrays.read_tracks({m: x}, None, None, None)[m] for m, x in modalities.items()}
+    if len(counts := {len(track.lengths) for track in tracks.values()}) > 1:
+        raise ValueError(f"The modalities must have as many sequences; got {sorted(counts)}.")
+    longest = np.max([track.lengths for track in tracks.values()], axis=0)
+    return {name: track.cropped(0 * longest, longest) for name, track in tracks.items()}
 
 
 def _checked_rates(rates: Mapping[str, float] | None, names: list[str]) -> dict[str, float] | None:

@@ -16,13 +16,16 @@ from zoo.kernels.heartbeats import LONGEST, SHORTEST
 BEAT_RATE = 4.0  # steps a second, so that no two real beats share one
 _USUAL_SECONDS = 0.25, 3.0  # of a median interval
 _LONGEST_MEDIAN = 10.0  # of one recording, which may be mostly dropouts
+_MOST_MISSING = 0.45  # of listed beats; on steps, a heart at 130 a minute leaves as many empty
 ENOUGH_TO_TELL_THE_UNIT = 10
 
 
-def unit_seconds(intervals: np.ndarray) -> float:
+def unit_seconds(intervals: np.ndarray, if_empty: float = 0.001) -> float:
     """1 for intervals in seconds, and 0.001 for milliseconds."""
     measured = intervals[~np.isnan(intervals)]
-    return 1.0 if len(measured) and np.median(measured) < 10 else 0.001
+    if not len(measured):
+        return if_empty
+    return 1.0 if np.median(measured[:: len(measured) // 2000 + 1]) < 10 else 0.001
 
 
 def check_are_beats(name: str, values: np.ndarray) -> None:
@@ -97,6 +100,12 @@ def on_steps(name: str, recordings: Iterable[ArrayLike]) -> list[np.ndarray]:
     check_are_beats(name, every[:, None])
     if (every <= 0).any() or np.isinf(every).any():
         raise ValueError(f"The heartbeats {name!r} must be positive and finite. Pad with NaN.")
+    inner = np.concatenate([np.trim_zeros(np.nan_to_num(rr.ravel())) for rr in lists])
+    if np.mean(inner == 0) > _MOST_MISSING:
+        raise ValueError(
+            f"Most of the heartbeats {name!r} are NaN, as if they were on steps already. List the "
+            "intervals alone, with a NaN for each beat that is missing."
+        )
     unit, usual, placed = unit_seconds(every), np.nanmedian(every), []
     for number, rr in enumerate(rr.ravel() for rr in lists):
         measured = ~np.isnan(rr)

@@ -9,7 +9,7 @@ from zoo.data.cutting.clocks import SAME_RATE, SURE_READINGS, Clock
 from zoo.data.cutting.signals import Signal
 from zoo.data.cutting.timeline import Timeline
 from zoo.kernels import clocks
-from zoo.kernels.clocks import JITTER, SLACK, STEP
+from zoo.kernels.clocks import JITTER, SLACK, STEP, TICK
 
 _LONGEST_HEAD, _STRETCH, _MOST_STRETCHES = 20_000, 256, 40
 
@@ -72,6 +72,16 @@ def first_states(signal: Signal, known: Clock, timeline: Timeline, until: np.nda
     return states
 
 
+def _repeated_beats(signal: Signal, intervals: np.ndarray, states: np.ndarray) -> np.ndarray:
+    """Rows that were saved twice. Unlike two equal beats of a packet, they fill one interval."""
+    again = np.flatnonzero((signal.waits[:-1] == 0) & (np.diff(intervals) == 0))
+    owners = np.searchsorted(signal.bounds, again, "right") - 1
+    first = signal.rows_from(owners, signal.times[again])
+    before = np.where(first > signal.bounds[owners], signal.times[first - 1], states[owners, TICK])
+    passed = signal.times[again] - before
+    return again[~(abs(passed - intervals[again]) > 0.01 * intervals[again])] + 1
+
+
 def place(
     signal: Signal, clock: Clock, rate: float, timeline: Timeline, states: np.ndarray
 ) -> Placed:
@@ -80,6 +90,7 @@ def place(
     counted = clock.regular & (abs(states[:, STEP] * rate - 1) <= SAME_RATE)
     if clock.beat:
         intervals = abs(values[:, 0].astype(float)) * clock.beat
+        intervals[_repeated_beats(signal, intervals, states)] = 0
         ticks, _ = clocks.follow_beats(ticks, intervals, signal.bounds, states)
     elif clock.regular:
         positions = signal.on_calendar(timeline, clock.step).times
