@@ -237,3 +237,16 @@ def test_listed_beats_go_beside_a_signal_at_their_own_rate():
     assert np.isfinite(data.inputs()["eda"]).sum() == 240
     with pytest.raises(ValueError, match="on steps already"):
         zoo.Sequences({"rr": data.select(["rr"]).to_list()}, beats=["rr"])
+
+
+def test_a_model_of_whole_waves_reads_waves_with_holes():
+    rng = np.random.default_rng(0)
+    rates = rng.uniform(50, 120, 300)
+    waves = np.sin(np.arange(512) * rates[:, None] * np.pi / 30 / 32 + rng.uniform(0, 7, (300, 1)))
+    waves += rng.normal(0, 0.05, waves.shape)
+    model = quick("linear", zoo.Regressor).fit(
+        zoo.Sequences({"x": waves[:200, :, None]}), rates[:200]
+    )
+    holed = np.where(rng.random((100, 512)) < 0.05, np.nan, waves[200:])
+    found = model.predict(zoo.Sequences({"x": holed[..., None]}))
+    assert abs(found - rates[200:]).mean() < 1.5

@@ -59,11 +59,19 @@ def _schema(old: Options) -> Options:
     return old | {"beats": {}, "unit": "ms"}
 
 
+def _window_features(old: Options) -> Options:
+    """No hole was bridged."""
+    return old | {"reach": 0}
+
+
+_RECORDS = {"window": _window, "schema": _schema, "window features": _window_features}
+
+
 def migrate_fitted(old: Options) -> Options:
     """What a model file or one split of a trial learnt."""
     if "inputs" in old:
         return old_rankers.migrate(old)
-    old = format2.migrate_records(old, {"window": _window, "schema": _schema})
+    old = format2.migrate_records(old, _RECORDS)
     return old | {"members": list(map(_member, old["members"]))} if "members" in old else old
 
 

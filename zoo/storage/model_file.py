@@ -79,7 +79,7 @@ RECORDS: dict[str, tuple[type, tuple[str, ...]]] = {
     "preparation": (Preparation, ("transforms", "keeps_steps")),
     "heart rhythm": (HeartRhythm, ("units", "segment")),
     "magnitudes": (Magnitudes, ("vectors",)),
-    "window features": (WindowFeatures, ("segments", "trends", "kept")),
+    "window features": (WindowFeatures, ("segments", "trends", "kept", "reach")),
     "window scaling": (WindowScaling, ()),
     "step summaries": (Summaries, ("strides", "levels")),
     "scaling": (Scaling, ("signals", "static", "features")),

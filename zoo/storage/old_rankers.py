@@ -28,7 +28,7 @@ def _transforms(inputs: Options, modality: str) -> list[Options]:
         kept = np.arange(width * _SUMMARIES, dtype=np.int32).reshape(width, -1)[:, :-1].ravel()
         return [
             pieces,
-            _record("window features", segments={}, trends=False, kept=kept),
+            _record("window features", segments={}, trends=False, kept=kept, reach=0),
             of_features,
         ]
     values = np.column_stack([np.arange(width), np.zeros(width, int)])

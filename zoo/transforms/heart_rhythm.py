@@ -20,21 +20,6 @@ _REACH = 8  # steps from the nearest beat, beyond which the rhythm is unknown
 _LONGEST_SEGMENT = 512  # steps, of which spectra are averaged
 
 
-def _interpolated(x: Tensor, xp: TensorOps) -> Tensor:
-    """Straight lines between the steps that have a value, and level beyond the first and last."""
-    known, steps = xp.logical_not(xp.isnan(x)), xp.floats(xp.steps(x))
-    points = beats.compacted(xp.concatenate([x, 0 * x + steps], axis=1), known, xp)
-    so_far = xp.cumsum(xp.integers(known), axis=2)
-    before = xp.pick_steps(points, so_far - 1)
-    after = xp.pick_steps(points, xp.minimum(so_far, so_far[..., -1:] - 1))
-    since, until = xp.abs(steps - before[:, 1:]), xp.abs(after[:, 1:] - steps)
-    share = since / xp.maximum(since + until, 1.0)
-    line = before[:, :1] + share * (after[:, :1] - before[:, :1])
-    return xp.where(
-        xp.logical_and(so_far[..., -1:] > 0, xp.minimum(since, until) <= _REACH), line, NAN
-    )
-
-
 def _rhythm_and_features(
     x: Tensor, inside: Tensor, segment: int | None, xp: TensorOps
 ) -> tuple[Tensor, list[Tensor]]:
@@ -48,7 +33,7 @@ def _rhythm_and_features(
     clean, plausible = xp.where(normal, rr, NAN), xp.where(beats.is_plausible(rr, xp), rr, NAN)
     changes = xp.where(joined, xp.abs(beats.next_of(plausible, xp) - plausible), NAN)
     rhythm, change = (
-        xp.where(inside, _interpolated(beats.spread_out(own, measured, xp), xp), NAN)
+        xp.where(inside, xp.interpolated(beats.spread_out(own, measured, xp), _REACH), NAN)
         for own in (clean, changes)
     )
     if segment is None:

@@ -106,6 +106,27 @@ class TensorOps(ABC):
         """`pick`, with the same (batch, 1, count) positions for every channel."""
         return self.pick(x, positions + np.zeros((1, x.shape[1], 1), np.int32))
 
+    def interpolated(self, x: Tensor, reach: int) -> Tensor:
+        """Over time, straight lines between the values, and level beyond the first and last.
+
+        A step that is further than `reach` from any value stays NaN.
+        """
+        missing, steps = self.isnan(x), self.floats(self.steps(x))
+        known_steps = self.sort(self.where(missing, 1e9, steps), axis=-1)
+        so_far = self.cumsum(self.integers(self.logical_not(missing)), axis=2)
+        before = self.pick(known_steps, so_far - 1)
+        after = self.pick(known_steps, self.minimum(so_far, so_far[..., -1:] - 1))
+        first, second = (self.pick(x, self.integers(step)) for step in (before, after))
+        since, until = self.abs(steps - before), self.abs(after - steps)
+        line = first + since / self.maximum(since + until, 1.0) * (second - first)
+        return self.where(self.minimum(since, until) <= reach, line, NAN)
+
+    def bridged(self, x: Tensor, reach: int) -> Tensor:
+        """`interpolated`, only between the first value and the last."""
+        so_far = self.cumsum(self.integers(self.logical_not(self.isnan(x))), axis=2)
+        inside = self.logical_and(so_far > 0, so_far < so_far[..., -1:])
+        return self.where(inside, self.interpolated(x, reach), x)
+
     def extreme(self, x: Tensor, sign: float) -> Tensor:
         """Over time, the largest value for a `sign` of 1 and the least for -1; NaN if none."""
         largest = self.max(self.where(self.isnan(x), -3e38, sign * x), axis=2, keepdims=True)
@@ -171,6 +192,13 @@ class NumpyOps(TensorOps):
         shape = math.prod(before), x.shape[axis], math.prod(after)
         means = features.means(np.ascontiguousarray(x, np.float32).reshape(shape))
         return means.reshape(*before, 1, *after)
+
+    def bridged(self, x: np.ndarray, reach: int) -> np.ndarray:
+        missing = np.isnan(x)
+        if len(rows := np.flatnonzero((missing[..., :-1] > missing[..., 1:]).any(axis=(1, 2)))):
+            x = x.copy()
+            x[rows] = super().bridged(x[rows], reach)
+        return x
 
     def nearest_root(self, x: np.ndarray) -> np.ndarray:
         return np.sqrt(x)

@@ -105,8 +105,12 @@ def _spectral(z: Tensor, segment: int, xp: TensorOps) -> list[Tensor]:
     ]
 
 
-def dense_features(x: Tensor, segment: int, xp: TensorOps) -> Tensor:
-    """(batch, channels, features) of distribution, roughness, spectrum and rhythm."""
+def dense_features(x: Tensor, segment: int, reach: int, xp: TensorOps) -> Tensor:
+    """(batch, channels, features) of distribution, roughness, spectrum and rhythm.
+
+    Holes are bridged as far as `reach`, since their edges would add power at every frequency.
+    """
+    x = xp.bridged(x, reach) if reach else x
     x = xp.concatenate([x, x[..., :1] * NAN], axis=2)  # so that even one step has a difference
     mean, centred = xp.mean_of(x, 2), xp.centred(x, 2)
     spread = xp.sqrt(xp.mean_of(centred**2, 2))
@@ -165,6 +169,7 @@ class WindowFeatures(Transform):
     segments: dict[str, int]
     trends: bool
     kept: np.ndarray | None = None  # the features that varied in training
+    reach: int = 8  # steps; see `dense_features`
 
     def resolutions(self, data: Sequences) -> np.ndarray:
         """Of every feature, whether it is kept or not."""
@@ -181,7 +186,10 @@ class WindowFeatures(Transform):
         return replace(self, kept=np.flatnonzero(varies).astype(np.int32))
 
     def _dense(self, batch: Batch, xp: TensorOps) -> list[Tensor]:
-        return [dense_features(batch.signals[m], size, xp) for m, size in self.segments.items()]
+        return [
+            dense_features(batch.signals[m], size, self.reach, xp)
+            for m, size in self.segments.items()
+        ]
 
     def _table(self, earlier: Tensor | None, parts: list[Tensor], xp: TensorOps) -> Tensor:
         rows = [xp.reshape(xp.floats(part), (-1, part.shape[1] * part.shape[2])) for part in parts]
