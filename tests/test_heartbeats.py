@@ -123,8 +123,13 @@ def test_a_model_remembers_which_signals_are_beats(tmp_path):
         quick("linear").fit(train).save(tmp_path / "a.zoo")
         model = zoo.load(tmp_path / "a.zoo")
         assert model.windows(night(7)[0]).beats == train.beats
+        np.testing.assert_allclose(
+            model.predict_proba(other), model.predict_proba(train), atol=1e-5
+        )
+        rr = night(7)[0].signals["rr"]
+        in_packets = zoo.Recording({"rr": rr.set_axis(rr.index.ceil("5s"))}, beats=other.beats)
         with pytest.raises(ValueError, match="same `beats`"):
-            model.predict(other)
+            model.predict(zoo.windows(in_packets, "30s", rates=None if other.beats else {"rr": 1}))
 
 
 def test_a_paced_heart_needs_saying_only_in_training():
@@ -250,3 +255,14 @@ def test_a_model_of_whole_waves_reads_waves_with_holes():
     holed = np.where(rng.random((100, 512)) < 0.05, np.nan, waves[200:])
     found = model.predict(zoo.Sequences({"x": holed[..., None]}))
     assert abs(found - rates[200:]).mean() < 1.5
+
+
+@given(st.integers(0, 999), st.sampled_from(["100ms", "1s"]))
+def test_beats_are_known_through_rounded_stamps_and_losses_together(seed, stamp):
+    rng = np.random.default_rng(seed)
+    rr = timed(steady(3000, rng, 800 + 120 * np.sin(np.arange(3000) / 150)))
+    rr = rr[np.repeat(rng.random(300) > 0.3, 10)]
+    rr = rr.set_axis(rr.index.floor(stamp))
+    assert zoo.windows(zoo.Recording({"rr": rr}), "30s").beats == ["rr"]
+    times = pd.to_timedelta(np.cumsum(rng.uniform(0.5, 1.1, len(rr))), "s")
+    assert zoo.windows(zoo.Recording({"x": rr.set_axis(times)}), "30s").beats == []

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 
@@ -25,13 +25,23 @@ def _parts(data: Sequences) -> dict[str, tuple[Track, list[str]]]:
     return parts
 
 
-def binned_beats(data: Sequences, rates: Mapping[str, float]) -> Sequences:
-    """Windows with their heartbeats averaged at these `rates`. They hold each beat and its time."""
-    if (old := data.window) is None:
-        raise ValueError(f"The model reads no heartbeats, but this data has beats={data.beats}.")
-    window = replace(old, rates=old.rates | {name: rates[name] for name in data.beats}, beats=[])
+def _ticks_agree(data: Sequences, model: Window, name: str) -> bool:
+    """Whether the readings count at the same times, followed as beats or by their stamps."""
+    if data.window is None:
+        return False
+    own, theirs, track = model.clocks[name], data.window.clocks[name], data.tracks[name]
+    if theirs.beat:
+        return bool(own.beat) or (not own.regular and theirs.slack < theirs.step / 100)
+    passed = np.diff(np.asarray(track.places)) / data.window.rates[name]
+    return bool(np.mean(abs(passed / (track.values[1:, 0] * own.beat) - 1) < 0.01) > 0.5)
+
+
+def with_beats(data: Sequences, beats: list[str], rates: Mapping[str, float]) -> Sequences:
+    """Windows with these `beats`, at the `rates` that go with that. They hold every reading."""
+    changed, old = set(data.beats) ^ set(beats), cast(Window, data.window)
+    window = replace(old, rates=old.rates | {name: rates[name] for name in changed}, beats=beats)
     tracks = dict(data.tracks)
-    for name in data.beats:
+    for name in changed:
         track = tracks[name]
         cropped = old.size(name) - track.lengths
         starts = (track.origins - cropped) / old.rates[name]
@@ -46,7 +56,7 @@ def binned_beats(data: Sequences, rates: Mapping[str, float]) -> Sequences:
     if is_one_rate(window.rates):
         tracks = grown_together(tracks)
     tracks = trimmed(tracks, window.rates, window)
-    return data.replace(tracks=tracks, rates=window.rates, window=window, beats=[])
+    return data.replace(tracks=tracks, rates=window.rates, window=window, beats=beats)
 
 
 @dataclass(frozen=True)
@@ -144,23 +154,18 @@ class Schema:
                     self.ranges[name].check(track, subjects, names)
 
     def _with_own_beats(self, data: Sequences) -> Sequences:
-        if set(data.beats) == set(self.beats):
-            for name, beats in self.beats.items():
-                values = data.tracks[name].values
-                if unit_seconds(values, beats.unit) != beats.unit:
-                    unit = "seconds" if beats.unit == 1 else "milliseconds"
-                    raise ValueError(
-                        f"The model's heartbeats {name!r} are in {unit}; these aren't."
-                    )
+        for name, beats in self.beats.items():
+            if unit_seconds(data.tracks[name].values, beats.unit) != beats.unit:
+                unit = "seconds" if beats.unit == 1 else "milliseconds"
+                raise ValueError(f"The model's heartbeats {name!r} are in {unit}; these aren't.")
+        if not (changed := set(data.beats) ^ set(self.beats)):
             return data.replace(beats=list(self.beats))
-        # A model that averaged its heartbeats in steps still can.
-        window = self.window
-        if window and not self.beats and all(window.clocks[name].beat for name in data.beats):
-            return binned_beats(data, window.rates)
-        raise ValueError(
-            f"The model has beats={list(self.beats)}, but this data has beats={data.beats}. Cut it "
-            "with `model.windows`, or with the same `beats`."
-        )
+        if not (self.window and all(_ticks_agree(data, self.window, name) for name in changed)):
+            raise ValueError(
+                f"The model has beats={list(self.beats)}, but this data has beats={data.beats}. "
+                "Cut it with `model.windows`, or with the same `beats`."
+            )
+        return with_beats(data, list(self.beats), self.window.rates)
 
     def _check_time(self, data: Sequences) -> None:
         fitted, found = (

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from zoo.data.cutting.planning import irregular_rate
-from zoo.data.schema import binned_beats
+from zoo.data.schema import with_beats
 from zoo.data.sequences import Sequences
 from zoo.files import read_json, write_json
 from zoo.options import Options
@@ -90,7 +90,7 @@ def as_stored(data: Sequences) -> Sequences:
     rates = {
         name: irregular_rate(window.clocks[name], slowest, window.length) for name in data.beats
     }
-    old = binned_beats(data, rates)
+    old = with_beats(data, [], rates)
     return old.replace(columns=old.columns and old.columns | {"window": old.window})
 
 

@@ -185,6 +185,26 @@ def _adds_up(gaps: np.ndarray, lengths: np.ndarray) -> bool:
     return bool(earliest > -1.5 * period and usual < 0.5 * period)
 
 
+def _follows_between_losses(gaps: np.ndarray, lengths: np.ndarray) -> bool:
+    """Whether the stretches that lost no beat last as long as their own values say.
+
+    Values from elsewhere in the signal show how close a stretch would come by chance.
+    """
+    arrivals = np.flatnonzero(np.append(gaps[1:] > 0, True))  # the last reading of each packet
+    times = np.cumsum(gaps)[arrivals]
+
+    def misfit(values: np.ndarray, lag: int) -> float:
+        errors = times - np.cumsum(values)[arrivals]
+        return float(np.percentile(abs(errors[lag:] - errors[:-lag]), 25))
+
+    others = [np.roll(lengths, len(lengths) * part // 7) for part in range(1, 7)]
+    for lag in (lag for lag in (1, 4, 16) if len(arrivals) >= 60 + 8 * lag):
+        own, chance = misfit(lengths, lag), min(misfit(values, lag) for values in others)
+        if own < 0.6 * chance and own < 0.1 * lag * np.median(np.diff(times)):
+            return True
+    return False
+
+
 def _beats(gaps: np.ndarray, values: np.ndarray) -> Clock | None:
     """Values that follow the gaps between them: one by one, or in sum if they come in packets."""
     middle = np.median(values)
@@ -198,7 +218,9 @@ def _beats(gaps: np.ndarray, values: np.ndarray) -> Clock | None:
         return None
     # A stamp may mark its interval's end or its start.
     if not any(
-        np.mean(abs(gaps[1:] - own) < spread / 10) > 0.3 or _adds_up(gaps[1:], own)
+        np.mean(abs(gaps[1:] - own) < spread / 10) > 0.3
+        or _adds_up(gaps[1:], own)
+        or _follows_between_losses(gaps[1:], own)
         for own in (lengths[1:], lengths[:-1])
     ):
         return None
