@@ -22,22 +22,29 @@ from zoo.storage import archive, format1
 STORED = ROOT / "tests" / "stored"
 STAYS = STORED / "format-1" / "stays.csv"
 SEARCH = {1: {"budget": 13_000, "max_trials": 2, "epochs": 2, "verbose": False}}
-SEARCH[2] = SEARCH[3] = SEARCH[1] | {"validation": 0.3}
+SEARCH[2] = SEARCH[3] = SEARCH[4] = SEARCH[1] | {"validation": 0.3}
 
 
 def table():
     return zoo.read_table(STAYS, **COLUMNS)
 
 
+def wrist(stored):
+    signals = {
+        name: pd.DataFrame(stored[f"{name} values"], stored[f"{name} times"], channels)
+        for name, channels in {"acc": ["x", "y", "z"], "hr": ["hr"], "ibi": ["ibi"]}.items()
+    }
+    return zoo.Recording(signals)
+
+
 def answers(model, stored):
     if isinstance(model, zoo.Ranker):
-        return model.score_samples(stored["rr"])
+        modality, *others = model.fitted_.schema.channels
+        return model.score_samples(
+            zoo.windows(wrist(stored), "10s") if others else stored[modality]
+        )
     if model.columns_ is None:
-        signals = {
-            name: pd.DataFrame(stored[f"{name} values"], stored[f"{name} times"], channels)
-            for name, channels in {"acc": ["x", "y", "z"], "hr": ["hr"], "ibi": ["ibi"]}.items()
-        }
-        return model.predict_over(zoo.Recording(signals))["p_stress"].to_numpy()
+        return model.predict_over(wrist(stored))["p_stress"].to_numpy()
     data = zoo.read_table(STAYS, **model.columns_)
     regresses = isinstance(model, zoo.Regressor)
     return model.predict_interval(data) if regresses else model.predict_proba(data)
@@ -169,7 +176,9 @@ def test_a_study_made_with_a_choice_of_booster_resumes(tmp_path, monkeypatch):
 
 def test_a_model_whose_share_listed_modalities_predicts_as_it_did(tmp_path, monkeypatch):
     data = zoo.datasets.simulate_weight_goals(40)
-    model = quick("shlstm", shared=["weight", "steps"], epochs=1, budget=20_000).fit(data)
+    model = quick(
+        "shlstm", shared=["weight", "steps"], epochs=1, budget=20_000, features=False
+    ).fit(data)
     with monkeypatch.context() as patch:
         patch.setattr(archive, "FORMAT", 3)
         model.save(tmp_path / "new.zoo")
@@ -212,3 +221,17 @@ def test_a_stored_model_still_cuts_a_jittered_clock_by_its_stamps():
             (acc.index >= end - pd.Timedelta(seconds=window.length)) & (acc.index < end)
         ]
         assert values[np.isfinite(values)].tolist() == inside[-size:].tolist()
+
+
+def test_what_averaged_its_heartbeats_goes_on_doing_so(tmp_path, monkeypatch):
+    source = STORED / "format-3-samples"
+    stored, model = np.load(source / "expected.npz"), zoo.load(source / "beats.zoo")
+    data = zoo.windows(wrist(stored), "10s")
+    assert data.beats == ["ibi"]
+    np.testing.assert_allclose(model.predict_proba(data)[:, 1], stored["beats"], atol=1e-4)
+    monkeypatch.setattr(zoo.Classifier, "fit", None)
+    data = zoo.windows(wrist(stored), "10s", "1s")
+    data = data.labelled(np.arange(len(data)) % 2, np.arange(len(data)) // 6)
+    folder = shutil.copytree(source / "study", tmp_path / "study")
+    result = zoo.compare(["linear"], data, 2, directory=folder, verbose=False)
+    np.testing.assert_allclose(result.predictions["probability"], stored["study"])
