@@ -1,12 +1,22 @@
 import argparse
 from functools import partial
 
-from benchmarks import accuracy, ingredients, ranking, recordings, recurrent, scaling, searches
+from benchmarks import (
+    accuracy,
+    ingredients,
+    ranking,
+    recordings,
+    recurrent,
+    scaling,
+    searches,
+    starting,
+)
 
 SPEED = [recurrent.steps, recurrent.shapes, recurrent.ragged, searches.search, searches.memory]
 SPEED += [ranking.esn, ranking.elm, ranking.hrv]
 ON_REQUEST = [searches.study, scaling.scaling, recordings.recordings, recordings.results]
 ON_REQUEST += [
+    starting.starting,
     recordings.cutting,
     accuracy.accuracy,
     ingredients.ingredients,
