@@ -66,8 +66,9 @@ def without_gaps(beats: Track) -> Track:
     rr, missing = _columns(beats)
     measured = ~np.isnan(rr)
     rows, lengths = np.flatnonzero(measured), kept_lengths(measured, beats.lengths)
-    lost = np.r_[0, np.where(measured, 0, missing)]
-    gaps = np.add.reduceat(lost, np.r_[0, rows + 1])[:-1]
+    absent = np.flatnonzero(~measured)
+    next_beats = absent - np.arange(len(absent))
+    gaps = np.bincount(next_beats, missing[absent], len(rows) + 1)[:-1].astype(float)
     starts = ragged.starts_of(lengths)
     gaps[starts[lengths > 0]] = 0
     return Track(np.column_stack([rr[rows], gaps, missing[rows] == 0]), starts, lengths, lengths)

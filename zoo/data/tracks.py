@@ -89,7 +89,9 @@ class Track:
 
     def measured_span(self) -> tuple[np.ndarray, np.ndarray]:
         """The first step with a measurement and the one after the last; inf and 0 if none has."""
-        seen = np.flatnonzero(~np.isnan(self.values).all(axis=1))
+        blank = np.isnan(self.values[:, 0])  # only these rows need their other channels read
+        blank[blank] = np.isnan(self.values[blank]).all(axis=1)
+        seen = np.flatnonzero(~blank)
         first, after = np.searchsorted(seen, [self.starts, self.starts + self.counts])
         rows = np.append(seen, 0)[[first, after - 1]]  # the 0 is for empty sequences to point at
         if self.places is None:
