@@ -45,7 +45,7 @@ def plot_explanation(
     title = (
         f"{which}. {what}: {total['prediction']:.3g}; with typical values, {total['reference']:.3g}"
     )
-    axes[0].set_title(literal(title), fontsize="medium")
+    axes[0].set_title(literal(title), fontsize="medium", wrap=True)
     shades = ScalarMappable(
         CenteredNorm(halfrange=max(timed["contribution"].abs().max(), 1e-9)), "RdBu_r"
     )
