@@ -1,8 +1,6 @@
 """The description of the input that a model keeps, and fitting new data to it."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal, cast
 
 import numpy as np
 
@@ -10,12 +8,15 @@ from zoo.data.categories import Categories, in_fitted_levels
 from zoo.data.cutting.clocks import SAME_RATE
 from zoo.data.cutting.heartbeats import filled_share, unit_seconds
 from zoo.data.cutting.timeline import is_number, read_length
-from zoo.data.cutting.window import MIN_COVERAGE, Window
+from zoo.data.cutting.window import Window
+from zoo.data.fitted_beats import Beats, ticks_agree, with_beats
+from zoo.data.intervals import Unit
 from zoo.data.ranges import Ranges, check_not_blurred
 from zoo.data.sequences import Sequences, numbered, samples_in
 from zoo.data.tables.whole import step_mismatch
-from zoo.data.tracks import Track, grown_together, is_one_rate, shortened, trimmed
+from zoo.data.tracks import Track, is_one_rate, shortened, trimmed
 from zoo.errors import suggest
+from zoo.options import Options
 
 
 def _parts(data: Sequences) -> dict[str, tuple[Track, list[str]]]:
@@ -25,67 +26,18 @@ def _parts(data: Sequences) -> dict[str, tuple[Track, list[str]]]:
     return parts
 
 
-def _ticks_agree(data: Sequences, model: Window, name: str) -> bool:
-    """Whether the readings count at the same times, followed as beats or by their stamps."""
-    if data.window is None:
-        return False
-    own, theirs, track = model.clocks[name], data.window.clocks[name], data.tracks[name]
-    if theirs.beat:
-        return bool(own.beat) or (not own.regular and theirs.slack < theirs.step / 100)
-    passed = np.diff(np.asarray(track.places)) / data.window.rates[name]
-    return bool(np.mean(abs(passed / (track.values[1:, 0] * own.beat) - 1) < 0.01) > 0.5)
-
-
-def with_beats(data: Sequences, beats: list[str], rates: Mapping[str, float]) -> Sequences:
-    """Windows with these `beats`, at the `rates` that go with that. They hold every reading."""
-    changed, old = set(data.beats) ^ set(beats), cast(Window, data.window)
-    window = replace(old, rates=old.rates | {name: rates[name] for name in changed}, beats=beats)
-    tracks = dict(data.tracks)
-    for name in changed:
-        track = tracks[name]
-        cropped = old.size(name) - track.lengths
-        starts = (track.origins - cropped) / old.rates[name]
-        # Cropping cost the last bits, which a stored search's fingerprint needs.
-        starts = np.where(cropped, (starts - old.nudge).round(9) + old.nudge, starts)
-        tracks[name] = replace(
-            track,
-            places=np.asarray(track.places) / old.rates[name] * rates[name],
-            origins=starts * rates[name],
-            lengths=np.full(len(data), window.size(name)),
-        )
-    if is_one_rate(window.rates):
-        tracks = grown_together(tracks)
-    tracks = trimmed(tracks, window.rates, window)
-    return data.replace(tracks=tracks, rates=window.rates, window=window, beats=beats)
-
-
-@dataclass(frozen=True)
-class Beats:
-    """How a modality of heartbeats was in training."""
-
-    unit: float  # in seconds
-    steady: bool  # nearly every window was full of them, so the model has hardly met a gap
-
-    @classmethod
-    def of(cls, track: Track) -> "Beats":
-        unit, sample = unit_seconds(track.values), track[:: len(track.lengths) // 5000 + 1]
-        return cls(unit, steady=bool(np.mean(filled_share(sample, unit) >= MIN_COVERAGE) > 0.9))
-
-
 @dataclass(frozen=True)
 class Schema:
     channels: dict[str, list[str]]
     static_names: list[str]
     categories: Categories
-    columns: dict[str, Any] | None  # `read_table`'s keywords, if the data came from a table
+    columns: Options | None  # `read_table`'s keywords, if the data came from a table
     longest: int
     rates: dict[str, float] | None
     window: Window | None
     ranges: dict[str, Ranges]  # for each modality, and "static"
     beats: dict[str, Beats]
-    unit: Literal["ms", "s", "peaks_ms", "peaks_s"] = (
-        "ms"  # in which a ranker's heartbeats are given
-    )
+    unit: Unit = "ms"  # in which a ranker's heartbeats are given
 
     @classmethod
     def of(cls, data: Sequences) -> "Schema":
@@ -160,7 +112,7 @@ class Schema:
                 raise ValueError(f"The model's heartbeats {name!r} are in {unit}; these aren't.")
         if not (changed := set(data.beats) ^ set(self.beats)):
             return data.replace(beats=list(self.beats))
-        if not (self.window and all(_ticks_agree(data, self.window, name) for name in changed)):
+        if not (self.window and all(ticks_agree(data, self.window, name) for name in changed)):
             raise ValueError(
                 f"The model has beats={list(self.beats)}, but this data has beats={data.beats}. "
                 "Cut it with `model.windows`, or with the same `beats`."

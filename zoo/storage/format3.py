@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from zoo.data.cutting.planning import irregular_rate
-from zoo.data.schema import with_beats
+from zoo.data.fitted_beats import with_beats
 from zoo.data.sequences import Sequences
 from zoo.files import read_json, write_json
 from zoo.options import Options

@@ -8,8 +8,9 @@ from typing import Any
 
 from zoo.data.cutting.clocks import Clock
 from zoo.data.cutting.window import Window
+from zoo.data.fitted_beats import Beats
 from zoo.data.ranges import Ranges
-from zoo.data.schema import Beats, Schema
+from zoo.data.schema import Schema
 from zoo.files import PathLike
 from zoo.models.baseline import Baseline
 from zoo.models.learner import Learner
