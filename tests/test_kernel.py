@@ -155,7 +155,7 @@ def test_training_matches_stock_adam_and_traces_once(passes):
         losses = [model.train_on_batch(*batch(size, steps)) for model in (fast, plain)]
         assert losses[0] == pytest.approx(losses[1], rel=1e-3)
     assert len(passes) == 3  # none for the plain model
-    assert len({id(own.network) for own in passes}) == 1
+    assert len({id(own.circuit) for own in passes}) == 1
     assert fast.optimizer.iterations.numpy() == 3
 
 
