@@ -32,7 +32,7 @@ class ClassPredictor(ClassifierMixin, SequencePredictor):
 
     def predict_proba(self, X: Sequences, *, allow_shift: bool = False) -> np.ndarray:
         """(sequences, classes), in the order of `classes_`."""
-        return self._predictions(X, allow_shift)
+        return self._predictions(self._aligned(X, allow_shift))
 
     def score(
         self,

@@ -50,10 +50,9 @@ class SequencePredictor(Predictor):
             self.fitted_.schema.check_ranges(data)
         return data
 
-    def _predictions(self, X: Sequences, allow_shift: bool) -> np.ndarray:
-        data = self._aligned(X, allow_shift)
-        self._warn_of_shared_subjects(data)
-        return self.fitted_.predict(data)
+    def _predictions(self, aligned: Sequences) -> np.ndarray:
+        self._warn_of_shared_subjects(aligned)
+        return self.fitted_.predict(aligned)
 
     def predict(self, X: Sequences, *, allow_shift: bool = False) -> np.ndarray:
         """A label for each sequence.
@@ -61,7 +60,7 @@ class SequencePredictor(Predictor):
         Data that as a whole lacks a usual channel, or lies far from the training data, is refused
         unless `allow_shift` says that the change is real.
         """
-        return self.decide(self._predictions(X, allow_shift))
+        return self.decide(self._predictions(self._aligned(X, allow_shift)))
 
     def decide(self, predictions: np.ndarray) -> np.ndarray:
         """The labels that `predict` gives for these probabilities."""
@@ -71,7 +70,7 @@ class SequencePredictor(Predictor):
         self, name: str, X: Sequences, y: object, weights: ArrayLike | None, allow_shift: bool
     ) -> float:
         data = as_sequences(X, y)
-        predictions = self._predictions(data, allow_shift)
+        predictions = self._predictions(self._aligned(data, allow_shift))
         rows = None if weights is None else np.asarray(weights, float)[None]
         labels, decided = require_labels(data.labels), self.decide(predictions)
         return float(self.fitted_.task.scores(labels, predictions, decided, rows)[name][0])
@@ -81,12 +80,13 @@ class SequencePredictor(Predictor):
 
         A window below the model's `min_coverage` predicts NaN.
         """
-        data, predictions = as_sequences(X), self._predictions(X, allow_shift)
+        data, aligned = as_sequences(X), self._aligned(X, allow_shift)
+        predictions = self._predictions(aligned)
         frame = self.fitted_.task.frame(predictions)
         frame.insert(0, "prediction", self.decide(predictions))
         if data.window is None or data.coverage is None:
             return frame
-        coverage = self.fitted_.schema.coverage(self._aligned(data))
+        coverage = self.fitted_.schema.coverage(aligned)
         covered = data.window.covers(coverage, [t.counts for t in data.tracks.values()])
         if not covered.all():  # as objects, whole-number classes don't turn into floats beside NaN
             kinds = {"prediction": object} if self.fitted_.task.columns > 1 else {}
