@@ -153,9 +153,10 @@ def intervals_in(windows: Sequences) -> Track:
     (name, track), *others = windows.tracks.items()
     if others or track.width > 1:
         raise ValueError("Windows of heartbeats must hold one signal: use `select(['ibi'])`.")
-    unit = "s" if unit_seconds(track.values) == 1 else "ms"
+    scale = unit_seconds(track.values)
+    unit = "s" if scale == 1 else "ms"
     if windows.window and (clock := windows.window.clocks[name]).regular and windows.window.clock:
-        seconds = np.nanmedian(track.values) * unit_seconds(track.values)
+        seconds = np.nanmedian(track.values) * scale
         if not 0.75 < seconds / clock.step < 1.25:
             raise ValueError(f"{name!r} is read at a steady rate, so it is no heartbeat intervals.")
     if windows.rates is None or (track.places is None and not windows.beats):
