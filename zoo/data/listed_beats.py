@@ -19,7 +19,7 @@ MIN_COVERAGE = 0.75
 
 def listed_beats(rr: np.ndarray, lengths: np.ndarray, missing: np.ndarray | None = None) -> Track:
     values = np.column_stack([rr, np.full(len(rr), np.nan) if missing is None else missing])
-    return Track(values, ragged.starts_of(lengths), lengths, lengths)
+    return Track.end_to_end(values, lengths)
 
 
 def _columns(beats: Track) -> tuple[np.ndarray, np.ndarray]:

@@ -29,11 +29,15 @@ class Track:
     origins: np.ndarray | None = None
 
     @classmethod
-    def of(cls, values: np.ndarray, lengths: np.ndarray) -> "Track":
-        """From (steps, channels) values that lie end to end."""
-        lengths = np.asarray(lengths, np.intp)
-        values = np.ascontiguousarray(values, np.float32)
+    def end_to_end(cls, values: np.ndarray, lengths: np.ndarray) -> "Track":
+        """From (steps, channels) values that lie end to end, in the precision that they have."""
         return cls(values, ragged.starts_of(lengths), lengths, lengths)
+
+    @classmethod
+    def of(cls, values: np.ndarray, lengths: np.ndarray) -> "Track":
+        """`end_to_end`, as float32."""
+        values = np.ascontiguousarray(values, np.float32)
+        return cls.end_to_end(values, np.asarray(lengths, np.intp))
 
     @property
     def width(self) -> int:
@@ -114,7 +118,7 @@ def joined(tracks: list[Track]) -> Track:
         return tracks[0]
     lengths = np.concatenate([track.lengths for track in tracks])
     values = np.concatenate([track.flat() for track in tracks])
-    return Track(values, ragged.starts_of(lengths), lengths, lengths)
+    return Track.end_to_end(values, lengths)
 
 
 def is_one_rate(rates: Rates | None) -> bool:

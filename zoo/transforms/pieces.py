@@ -51,7 +51,7 @@ class Pieces(Transform):
             counts = -(-track.lengths // self.size)
             whole, parts = track.lengths.repeat(counts), counts.repeat(counts)
             lengths = whole // parts + (ragged.positions(counts) < whole % parts)
-            pieces = Track(track.flat(), ragged.starts_of(lengths), lengths, lengths)
+            pieces = Track.end_to_end(track.flat(), lengths)
             data = data[ragged.owners(counts)].replace(tracks={name: pieces})
         filled = np.any([track.measured_span()[1] > 0 for track in data.tracks.values()], axis=0)
         return data if filled.all() else data[filled]
