@@ -81,6 +81,10 @@ class TensorOps(ABC):
         rough = x - self.mean_of(x, axis)
         return rough - self.mean_of(rough, axis)
 
+    def deviation(self, x: Tensor) -> Tensor:
+        """Over time, the population standard deviation of the values that aren't NaN."""
+        return self.sqrt(self.mean_of(self.centred(x, 2) ** 2, 2))
+
     def nearest_root(self, x: Tensor) -> Tensor:
         """`sqrt` right to the last bit, where some runtimes only estimate it."""
         root = self.sqrt(x)

@@ -28,14 +28,10 @@ def share_of(condition: Tensor, among: Tensor, xp: TensorOps) -> Tensor:
     return xp.mean_of(xp.where(xp.isnan(among), NAN, xp.floats(condition)), 2)
 
 
-def _deviation(x: Tensor, xp: TensorOps) -> Tensor:
-    return xp.sqrt(xp.mean_of(xp.centred(x, 2) ** 2, 2))
-
-
 def _correlation(first: Tensor, second: Tensor, least: float, xp: TensorOps) -> Tensor:
     unpaired = xp.isnan(first + second)
     first, second = (xp.centred(xp.where(unpaired, NAN, x), 2) for x in (first, second))
-    sizes = (_deviation(first, xp) + least) * (_deviation(second, xp) + least)
+    sizes = (xp.deviation(first) + least) * (xp.deviation(second) + least)
     return xp.mean_of(first * second, 2) / sizes
 
 
@@ -113,7 +109,7 @@ def swings(departures: Tensor, xp: TensorOps) -> list[Tensor]:
         later = xp.pad(slow, [(0, 0), (0, 0), (0, span)], constant_values=NAN)[..., span:]
         rise = later - slow
         slow_size, ripple_size = (
-            xp.log(_deviation(x, xp) + _LEAST_SHARE) for x in (slow, departures - slow)
+            xp.log(xp.deviation(x) + _LEAST_SHARE) for x in (slow, departures - slow)
         )
         features += [slow_size, ripple_size, slow_size - ripple_size]
         features += [xp.extreme(rise, sign) for sign in (-1.0, 1.0)]

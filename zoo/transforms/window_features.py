@@ -28,8 +28,7 @@ def summaries(x: Tensor, xp: TensorOps) -> list[Tensor]:
     seen, mean = xp.floats(xp.logical_not(xp.isnan(x))), xp.mean_of(x, 2)
     number, count = xp.cumsum(seen, axis=2) * seen, xp.sum(seen, axis=2, keepdims=True)
     first, last = (xp.mean_of(xp.where(xp.equal(number, n), x, NAN), 2) for n in (1.0, count))
-    deviation = xp.sqrt(xp.mean_of(xp.centred(x, 2) ** 2, 2))
-    return [mean, xp.extreme(x, -1.0), xp.extreme(x, 1.0), deviation, first, last, count]
+    return [mean, xp.extreme(x, -1.0), xp.extreme(x, 1.0), xp.deviation(x), first, last, count]
 
 
 def _trends(x: Tensor, lengths: Tensor, basic: list[Tensor], xp: TensorOps) -> list[Tensor]:
@@ -48,7 +47,7 @@ def _trends(x: Tensor, lengths: Tensor, basic: list[Tensor], xp: TensorOps) -> l
         *(xp.where(count > 1, value, NAN) for value in (last - first, slope)),
         *(wait, early_mean, late_mean, rise),
         *(xp.extreme(late, -1.0), xp.extreme(late, 1.0), xp.mean_of(recent, 2)),
-        xp.sum(xp.floats(xp.logical_not(xp.isnan(recent))), axis=2, keepdims=True),
+        xp.count(recent),
     ]
 
 
