@@ -130,12 +130,12 @@ def with_old_search(params: Options, searched: Collection[str]) -> Options:
     return fixed | {"validation": validation, "stop_early": False, "teach": False}
 
 
-def _record(name: str, **fields: object) -> dict[str, object]:
+def as_record(name: str, **fields: object) -> dict[str, object]:
     return {"record": name, **fields}
 
 
 def _scaler(stored: Options, span: slice = slice(None)) -> dict[str, object]:
-    return _record(
+    return as_record(
         "scaler",
         centre=stored["centre"][span],
         scale=stored["scale"][span],
@@ -180,11 +180,11 @@ def _classifier(content: Options, settings: Options) -> dict[str, object]:
         for m, s in spans.items()
     }
     transforms = [
-        _record("scaling", signals=signals, static=static, features=None),
-        _record("gap filling", columns=filled, carry=stored["carry"]),
+        as_record("scaling", signals=signals, static=static, features=None),
+        as_record("gap filling", columns=filled, carry=stored["carry"]),
     ]
     if model == "gbdt":
-        transforms = [_record("window features", segments={}, trends=False, kept=None)]
+        transforms = [as_record("window features", segments={}, trends=False, kept=None)]
     positive = None if fitted["threshold_"] is None else classes.tolist().index(fitted["positive_"])
     members = [
         {
@@ -192,17 +192,17 @@ def _classifier(content: Options, settings: Options) -> dict[str, object]:
             "settings": settings,
             "preparation": 0,
             "learner": _learner(model, learner, len(classes), schema["longest"]),
-            "calibration": _record("calibration", **calibration),
+            "calibration": as_record("calibration", **calibration),
             "weight": 1.0,
         }
         for learner, calibration in content["members"]
     ]
     return {
-        "task": _record("classification", classes=classes, positive=positive),
-        "schema": _record("schema", **schema, rates=None, window=None, ranges={}),
+        "task": as_record("classification", classes=classes, positive=positive),
+        "schema": as_record("schema", **schema, rates=None, window=None, ranges={}),
         "typical": {**signals, "static": static},
         "preparations": [
-            _record("preparation", transforms=transforms, keeps_steps=model != "gbdt")
+            as_record("preparation", transforms=transforms, keeps_steps=model != "gbdt")
         ],
         "members": members,
         "calibration": None,
@@ -225,7 +225,7 @@ def _ranker(content: Options) -> dict[str, object]:
     return {
         "model_name": model,
         "options": _BUILDERS[model] | content["options"] | {"units": units},
-        "inputs": _record(
+        "inputs": as_record(
             "sample inputs",
             **{**inputs, "scaler": _scaler(inputs["scaler"])},
             ranges=None,
