@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from zoo import hrv
 from zoo.data import listed_beats
 from zoo.data.intervals import read_intervals
 from zoo.data.pairs import Pairs
@@ -29,9 +30,8 @@ _NOT_ANNOTATED = ((2, "hand_bike"), (14, "jogging"))
 
 
 def _gudb_windows(peaks: bytes, seconds: float) -> list[np.ndarray]:
-    beats = read_intervals([4 * np.array(peaks.split(), float)], "peaks_ms")  # sampled at 250 Hz
-    windows, _, _ = listed_beats.cut(beats, seconds)
-    return listed_beats.to_list(windows)
+    times = 4 * np.array(peaks.split(), float)  # sampled at 250 Hz
+    return hrv.windows(times, seconds, unit="peaks_ms")
 
 
 @suggests_keywords
